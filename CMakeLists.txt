@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.18...3.31)
+project(alight LANGUAGES CXX)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+pybind11_add_module(_core NO_EXTRAS
+    native/module.cpp native/bind_kernels.cpp native/bind_shm.cpp
+    native/resize.cpp native/boxes.cpp native/graph.cpp)
+target_compile_features(_core PRIVATE cxx_std_17)
+# Without -fno-trapping-math GCC will not vectorise loops that compare floats.
+target_compile_options(_core PRIVATE -O3 -Wall -Wextra -fno-trapping-math -fno-math-errno)
+
+install(TARGETS _core DESTINATION alight)
+install(FILES native/include/alight_shm.h DESTINATION alight/include)
+install(DIRECTORY models/ DESTINATION alight/models)

@@ -1,0 +1,1 @@
+"""Sources of frames: recordings, and live cameras."""

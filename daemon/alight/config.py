@@ -1,0 +1,169 @@
+"""Settings: one TOML file and `--set KEY=VALUE`. docs/configuration.md describes every key."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from .errors import UserError
+
+T = TypeVar("T")
+Role = Literal["ground"]
+Degrees = Annotated[float, Meta(ge=-360, le=360)]
+Seconds = Annotated[float, Meta(ge=0, le=3600)]
+Passphrase = Annotated[str, Meta(min_length=16)]
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Camera(Section, frozen=True):
+    source: str = "/dev/video0"
+    role: Role = "ground"
+    size: tuple[Annotated[int, Meta(ge=64, le=8192)], Annotated[int, Meta(ge=64, le=8192)]] = (1280, 720)
+    fov: Annotated[float, Meta(ge=10, le=140)] = 80.0
+    mount: tuple[Degrees, Degrees, Degrees] | None = None
+    gimbal: bool = False
+    delay: Annotated[float, Meta(ge=0, le=1)] = 0.05
+
+    @property
+    def kind(self) -> Literal["sim", "usb", "stream", "recording"]:
+        if self.source == "sim":
+            return "sim"
+        if self.source.isdigit() or self.source.startswith(("/dev/video", "/dev/v4l/")):
+            return "usb"
+        return "stream" if self.source.lower().startswith(("rtsp://", "rtsps://")) else "recording"
+
+    @property
+    def turned(self) -> tuple[float, float, float]:
+        """Roll, pitch and yaw on whatever carries it. By default straight down, or along the gimbal."""
+        return self.mount or (0.0, 0.0 if self.gimbal else -90.0, 0.0)
+
+    @property
+    def name(self) -> str:
+        """The source as it may be shown. A stream's address can hold a password anywhere but in its host."""
+        if self.kind == "stream":
+            return "rtsp://" + re.split("[/?]", self.source.partition("://")[2].rpartition("@")[2])[0]
+        return self.source
+
+
+class Zmq(Section, frozen=True):
+    publish: str = "tcp://127.0.0.1:5556"
+    request: str = "tcp://127.0.0.1:*"
+    key: Passphrase | None = None
+
+
+class Shm(Section, frozen=True):
+    enabled: bool = True
+    name: Annotated[str, Meta(pattern=r"^[\w-]{1,100}$")] | None = None
+
+
+class Mavlink(Section, frozen=True):
+    url: str | None = None
+    baud: Annotated[int, Meta(ge=9600, le=4_000_000)] = 921_600
+    key: Annotated[str, Meta(min_length=1)] | None = None
+    switch: Annotated[int, Meta(ge=5, le=18)] | None = None
+
+
+class Place(Section, frozen=True):
+    lat: Annotated[float, Meta(ge=-90, le=90)]
+    lon: Annotated[float, Meta(ge=-180, le=180)]
+
+
+class Landing(Section, frozen=True):
+    rotor_radius: Annotated[float, Meta(gt=0, le=5)] = 0.5
+    position_error: Annotated[float, Meta(ge=0, le=10)] = 0.5
+    person_distance: Annotated[float, Meta(ge=4, le=30)] = 5.0
+    search_height: Annotated[float, Meta(ge=5, le=120)] = 20.0
+    commit_height: Annotated[float, Meta(ge=1, le=4)] = 2.0
+    speed: Annotated[float, Meta(ge=0.5, le=8)] = 3.0
+    descent_speed: Annotated[float, Meta(ge=0.3, le=3)] = 1.5
+    max_seconds: Seconds = 120.0
+    safe_point: Place | None = None
+    steer_failsafe: bool = True
+    steer_metres: Annotated[float, Meta(ge=0, le=35)] = 20.0
+    steer_seconds: Annotated[float, Meta(ge=0, le=60)] = 15.0
+
+    @property
+    def clearance(self) -> float:
+        return self.rotor_radius + self.position_error
+
+
+class Crowd(Section, frozen=True):
+    people: Annotated[int, Meta(ge=2, le=10_000)] = 10
+    action: Literal["alert", "hold", "climb", "safe_point"] = "alert"
+    distance: Annotated[float, Meta(ge=1, le=200)] = 10.0
+    climb: Annotated[float, Meta(ge=1, le=100)] = 10.0
+
+
+class Sim(Section, frozen=True):
+    seed: Annotated[int, Meta(ge=0)] = 0
+    walk_in: bool = False
+
+
+class Config(Section, frozen=True):
+    control: bool = False
+    model: str | None = None
+    min_score: Annotated[float, Meta(ge=0, le=1)] | None = None
+    threads: Annotated[int, Meta(ge=1, le=64)] = 2
+    camera: Camera = Camera()
+    zmq: Zmq = Zmq()
+    shm: Shm = Shm()
+    mavlink: Mavlink = Mavlink()
+    landing: Landing = Landing()
+    crowd: Crowd = Crowd()
+    sim: Sim = Sim()
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=dict)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise UserError(f"{path}: not UTF-8 text") from error
+    except msgspec.DecodeError as error:
+        raise UserError(f"{path}: not valid TOML: {error}") from error
+
+
+def _validate(values: dict[str, Any], kind: type[T], origin: object) -> T:
+    try:
+        return msgspec.convert(values, kind, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).replace("`", "").partition(" - at $.")
+        if unknown := re.fullmatch("Object contains unknown field (.*)", problem, re.DOTALL):
+            raise UserError(f"{origin}: unknown key {place}{'.' * bool(place)}{unknown[1]}") from error
+        raise UserError(f"{origin}: {place}{': ' * bool(place)}{problem}") from error
+
+
+def read_toml(path: Path, kind: type[T]) -> T:
+    return _validate(_parse(path), kind, path)
+
+
+def load(path: Path | None = None, settings: Sequence[str] = ()) -> Config:
+    """The defaults, then the file, then each KEY=VALUE."""
+    values = _parse(path) if path else {}
+    _validate(values, Config, path)
+    for setting in settings:
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise UserError(f"--set {setting}: expected KEY=VALUE")
+        *sections, name = key.split(".")
+        table = values
+        for section in sections:
+            table = table.setdefault(section, {})
+            if not isinstance(table, dict):
+                raise UserError(f"unknown key {key}")
+        # Text stays text, and validation turns it into a number where one is wanted.
+        try:
+            table[name] = msgspec.toml.decode(f"v={text}")["v"] if text.startswith(("[", "{", '"')) else text
+        except msgspec.DecodeError as error:
+            raise UserError(f"--set {key}: not a valid TOML value") from error
+    config = _validate(values, Config, "setting")
+    if config.crowd.action == "safe_point" and config.landing.safe_point is None:
+        raise UserError("crowd.action is safe_point, but landing.safe_point is not set")
+    return config

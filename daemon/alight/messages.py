@@ -1,0 +1,126 @@
+"""What alight publishes. One schema serves ZeroMQ, shared memory and `--json`; see docs/messages.md."""
+
+import time
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+
+Box = tuple[float, float, float, float]
+
+
+class Position(Struct, frozen=True):
+    lat: float
+    lon: float
+    alt: float | None = None  # above sea level
+
+
+class Object(Struct, gc=False):
+    label: str
+    score: float
+    box: Box
+    track: int | None = None
+    position: Position | None = None
+
+
+class Group(Struct):
+    count: int
+    box: Box
+    position: Position | None = None
+    density: float | None = None  # people a square metre
+
+
+class Crowd(Struct):
+    present: bool
+    count: int
+    clustering: float
+    groups: list[Group]
+
+
+class Site(Struct, frozen=True):
+    north: float
+    east: float
+    lat: float | None
+    lon: float | None
+
+
+class Message(Struct, kw_only=True, tag_field="topic", tag=str.lower):
+    v: int = 1
+    seq: int = 0
+    time: float = 0.0
+
+    @property
+    def topic(self) -> str:
+        return type(self).__name__.lower()
+
+
+class Detections(Message):
+    camera: str
+    source: str
+    frame: int
+    size: tuple[int, int]
+    objects: list[Object]
+    crowd: Crowd
+    blind: str | None = None  # why this frame shows nothing
+    carried: bool = False
+
+
+class Alert(Message):
+    id: int
+    kind: str
+    state: Literal["raised", "cleared"]
+    camera: str
+    source: str | None
+    frame: int | None
+    position: Position | None
+
+
+class Landing(Message):
+    state: str
+    reason: str
+    site: Site | None
+
+
+class Status(Message):
+    health: Literal["starting", "ok", "degraded"]
+    problems: list[str]
+    fps: float
+    latency: float | None
+    temperature: float | None
+    alerts: list[Alert]
+    landing: str
+    control: bool
+    autopilot: str | None
+    position: Position | None
+    request: str | None = None  # the address that takes `land` and `cancel`
+
+
+class Flight(Message):
+    seed: int
+    landed: bool
+    seconds: float
+    aborts: int
+    touchdown: tuple[float, float] | None
+    nearest_person: float | None
+    nearest_seen_person: float | None  # of those who were in view for three frames above the commit height
+    safe_ground: bool | None
+    abort_delay: float | None  # from the second frame that shows a walk-in to the first command to climb
+    reason: str
+    conditions: dict[str, float | bool]
+    blind_nearest_person: float | None  # had the aircraft come straight down from the trigger
+    blind_safe_ground: bool | None
+
+
+TOPICS = tuple(kind.__name__.lower() for kind in (Detections, Alert, Landing, Status))
+
+
+class Stamper:
+    """Gives each message its time, and its number within its topic."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+
+    def stamp(self, message: Message) -> Message:
+        message.seq, message.time = self._counts[message.topic], message.time or time.time()
+        self._counts[message.topic] += 1
+        return message

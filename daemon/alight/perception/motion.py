@@ -1,0 +1,49 @@
+"""How the whole picture moved between two frames."""
+
+import functools
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+
+GRID = 7, 5
+WINDOW = 12, 12
+LEAST_POINTS = 10
+TOLERANCE = 0.7  # thumbnail pixels
+
+
+@functools.lru_cache(maxsize=4)
+def _grid(height: int, width: int) -> Array:
+    xs, ys = np.meshgrid(np.linspace(0.1, 0.9, GRID[0]) * width, np.linspace(0.12, 0.88, GRID[1]) * height)
+    return np.column_stack([xs.ravel(), ys.ravel()]).astype(np.float32)
+
+
+def camera_motion(before: Array, after: Array) -> Array | None:
+    """The homography between two grey thumbnails, in fractions of their size; None if it cannot be told."""
+    if before.shape != after.shape:
+        return None
+    start = _grid(*before.shape)
+    criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03
+    end, found, _ = cv2.calcOpticalFlowPyrLK(
+        before, after, start, start.copy(), winSize=WINDOW, maxLevel=3, criteria=criteria, minEigThreshold=2e-5
+    )
+    good = found.ravel() > 0
+    if good.sum() < LEAST_POINTS:
+        return None
+    matrix, inliers = cv2.findHomography(start[good] + 0.5, end[good] + 0.5, cv2.RANSAC, TOLERANCE, maxIters=60)
+    if matrix is None or inliers.sum() < LEAST_POINTS:
+        return None
+    return rescale(matrix, 1 / before.shape[1], 1 / before.shape[0])
+
+
+def rescale(matrix: Array, across: float, down: float) -> Array:
+    """The same homography, for coordinates that are multiplied by these factors."""
+    factors = np.array([across, down, 1])
+    return np.asarray(matrix * factors[:, None] / factors)
+
+
+def transform(matrix: Array, points: Array) -> Array:
+    """Apply a homography to rows of x, y."""
+    mapped = points @ matrix[:, :2].T + matrix[:, 2]
+    return np.asarray(mapped[:, :2] / mapped[:, 2:])

@@ -1,0 +1,1 @@
+"""Decisions. Each policy is a pure `step`: no clock, no I/O."""

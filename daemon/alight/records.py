@@ -1,0 +1,160 @@
+"""The records that pass between stages. Times are seconds on the monotonic clock."""
+
+import math
+from typing import Literal
+
+from msgspec import Struct
+
+from .messages import Detections, Position
+
+Point = tuple[float, float]  # north, east
+Vector = tuple[float, float, float]  # north, east, down
+Series = tuple[tuple[float, ...], ...]  # rows of a time and then values, oldest first
+Request = Literal["land", "cancel"]
+METRES_A_DEGREE = 111_319.5
+
+
+class Record(Struct, frozen=True):
+    pass
+
+
+class Origin(Record, frozen=True):
+    """Where on Earth the autopilot's local frame starts."""
+
+    lat: float
+    lon: float
+    alt: float
+
+    def locate(self, north: float, east: float, down: float | None = None) -> Position:
+        lon = self.lon + east / (METRES_A_DEGREE * math.cos(math.radians(self.lat)))
+        return Position(self.lat + north / METRES_A_DEGREE, (lon + 180) % 360 - 180, None if down is None else self.alt - down)
+
+    def local(self, lat: float, lon: float) -> Point:
+        east = ((lon - self.lon + 180) % 360 - 180) * math.cos(math.radians(self.lat))
+        return (lat - self.lat) * METRES_A_DEGREE, east * METRES_A_DEGREE
+
+
+class Zone(Record, frozen=True):
+    """Part of a geofence: a polygon, or a circle around its one point."""
+
+    inside: bool  # whether the aircraft must stay inside it, or outside
+    points: tuple[Point, ...]
+    radius: float = 0.0
+
+
+class Aircraft(Record, frozen=True):
+    """What the autopilot says of itself."""
+
+    flying: bool
+    mode: str  # "guided" and "land" mean the same on every autopilot
+    position: Vector | None  # None if stale or not trusted by the autopilot
+    velocity: Vector = (0.0, 0.0, 0.0)
+    origin: Origin | None = None
+    epoch: int = 0  # goes up when the local frame jumps
+    failsafe: int = 0  # 1 in a failsafe, 2 if the battery is critical too
+    battery_seconds: float | None = None
+    sticks: tuple[int, ...] | None = None  # microseconds; None without a working receiver
+    mode_switch: int | None = None
+    refusals: int = 0  # mode changes that it has turned down
+    can_hold: bool = False  # it will land by itself if alight dies while holding it in the air
+    can_steer: bool = False  # its own landing follows a target
+    ceiling: float | None = None  # the geofence's, in metres down
+
+
+class Briefing(Record, frozen=True):
+    """From the flight side to the vision side."""
+
+    aircraft: Aircraft | None = None
+    positions: Series = ()  # north, east, down
+    attitudes: Series = ()  # a quaternion for whatever carries the camera
+    level: float | None = None  # of the ground, in metres down, by the rangefinder
+    fence: tuple[Zone, ...] = ()
+    goal: Point | None = None  # the place to pass a verdict on
+    choosing: bool = False  # fresh sites are wanted
+
+
+class Verdict(Record, frozen=True):
+    """How one place looks to land on."""
+
+    place: Point
+    cost: float  # lower is better, and comparable between safe and unsafe places
+    problem: str | None  # None if it is safe
+    route_clear: bool  # the straight way there stays off people and inside the fence
+    in_view: bool
+
+
+class Outlook(Record, frozen=True):
+    """From the vision side to the policies."""
+
+    time: float  # of capture
+    blind: str | None = None  # why nothing here can be trusted
+    level: float | None = None  # of the ground, in metres down, if measured
+    height: float | None = None  # of the camera above it, at capture
+    sight_height: float = 0.0  # the greatest height to look for people from
+    sites: tuple[Verdict, ...] = ()  # best first
+    goal: Verdict | None = None
+    crowd_on_path: bool = False
+
+
+class Sight(Record, frozen=True):
+    """All that one frame gave."""
+
+    detections: Detections
+    outlook: Outlook
+
+
+class Inputs(Record, frozen=True):
+    """All that the flight policy knows at one tick."""
+
+    now: float
+    aircraft: Aircraft | None  # None while the autopilot is silent
+    outlook: Outlook | None = None
+    request: Request | None = None
+    crowd_below: bool = False
+    inhibit: str | None = None  # why alight may not command the aircraft
+
+
+class Command(Record, frozen=True, tag=True):
+    pass
+
+
+class Goto(Command, frozen=True):
+    """One of a stream of nearby position setpoints."""
+
+    position: Vector
+
+
+class Relocate(Command, frozen=True):
+    """Fly there and stay, with no stream to keep up."""
+
+    position: Vector
+
+
+class SteerTo(Command, frozen=True):
+    """A target on the ground for the autopilot's own landing."""
+
+    position: Vector
+
+
+class SetMode(Command, frozen=True):
+    mode: Literal["guided", "land", "pilot"]
+
+
+class LookDown(Command, frozen=True):
+    pass
+
+
+class Sound(Command, frozen=True):
+    """Warn those on the ground."""
+
+
+class Say(Command, frozen=True):
+    text: str
+    urgent: bool = False
+
+
+class Answer(Command, frozen=True):
+    """To this tick's request."""
+
+    result: Literal["started", "done", "busy", "refused"]
+    reason: str

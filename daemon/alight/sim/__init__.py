@@ -1,0 +1,1 @@
+"""A simulated world and aircraft. The rest of alight gets only pixels and MAVLink from it."""

@@ -1,0 +1,1 @@
+"""Objects to metres. Positions are north, east and down from the autopilot's origin."""

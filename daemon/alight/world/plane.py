@@ -1,0 +1,43 @@
+"""Distances on the ground, and the geofence."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..records import Zone
+
+FENCE_MARGIN = 3.0  # metres; more than ArduCopter's own, inside which it would stop short
+
+
+def to_segments(points: Array, starts: Array, ends: Array) -> Array:
+    """The distance from each point (rows) to each segment (columns)."""
+    point, start, end = (np.asarray(each, np.float32).reshape(-1, 2).view(np.complex64).ravel() for each in (points, starts, ends))
+    offset, along = point[:, None] - start, end - start
+    share = ((offset * along.conj()).real / (np.abs(along) ** 2 + 1e-9)).clip(0, 1)
+    return np.asarray(np.abs(offset - share * along))
+
+
+def fence_margin(fence: tuple[Zone, ...], points: Array) -> Array:
+    """How far each point lies within the fence; negative outside it."""
+    margin = np.full(len(points), np.inf)
+    for zone in fence:
+        corners = np.array(zone.points)
+        following = np.roll(corners, -1, 0)
+        edge = to_segments(points, corners, following).min(1)
+        if zone.radius:
+            depth = zone.radius - edge
+        else:
+            north, east = points[:, :1], points[:, 1:]
+            spans = (corners[:, 0] > north) != (following[:, 0] > north)
+            rise = np.where(spans, following[:, 0] - corners[:, 0], 1)
+            crossing = corners[:, 1] + (north - corners[:, 0]) * (following[:, 1] - corners[:, 1]) / rise
+            depth = np.where((spans & (east < crossing)).sum(1) % 2, edge, -edge)
+        margin = np.minimum(margin, depth if zone.inside else -depth)
+    return margin
+
+
+def route_in_fence(fence: tuple[Zone, ...], start: Array, end: Array) -> bool:
+    """Whether the straight way keeps the margin, or at least gets no closer to a breach than its start."""
+    if not fence:
+        return True
+    margin = fence_margin(fence, np.linspace(start, end, 2 + min(int(np.linalg.norm(end - start)), 500)))
+    return bool(margin.min() >= min(FENCE_MARGIN, margin[0]) - 0.01)

@@ -1,0 +1,44 @@
+"""Where the camera was when it took a frame."""
+
+import bisect
+import math
+
+import numpy as np
+
+from ..arrays import Array
+from ..config import Camera
+from ..records import Briefing, Series
+from .view import View
+
+MOST_AHEAD = 0.2  # seconds past the newest sample
+MOST_GAP = 0.6  # seconds between samples
+
+
+def sample(series: Series, time: float) -> Array | None:
+    """Interpolate a series, or None if it does not cover that time."""
+    if len(series) < 2 or not series[0][0] <= time <= series[-1][0] + MOST_AHEAD:
+        return None
+    index = min(max(bisect.bisect(series, (time,)), 1), len(series) - 1)
+    before, after = np.array(series[index - 1 : index + 1])
+    gap = after[0] - before[0]
+    if not 0 < gap <= MOST_GAP:
+        return None
+    return np.asarray(before + (after - before) * (time - before[0]) / gap)[1:]
+
+
+def from_quaternion(quaternion: Array) -> Array:
+    w, x, y, z = (quaternion / math.hypot(*quaternion)).tolist()
+    return 2 * np.array(
+        [
+            [0.5 - y * y - z * z, x * y - z * w, x * z + y * w],
+            [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
+            [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
+        ]
+    )
+
+
+def view_at(briefing: Briefing, time: float, camera: Camera, size: tuple[int, int]) -> View | None:
+    position, attitude = sample(briefing.positions, time), sample(briefing.attitudes, time)
+    if position is None or attitude is None:
+        return None
+    return View.of(position, from_quaternion(attitude), camera.turned, size, camera.fov)

@@ -1,0 +1,119 @@
+"""Turns each perceived frame and its pose into an outlook for the policies."""
+
+import math
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+from ..config import Config
+from ..engines.bundle import Manifest
+from ..perception.ground import DARK, Perceived
+from ..perception.oddities import SQUARE, Oddities, OddityCheck
+from ..records import Aircraft, Briefing, Outlook, Verdict
+from . import locate
+from .groundmap import CELL, ODD, GroundMap
+from .hazards import MOVER, PERSON, VEHICLE, Hazards
+from .level import GroundLevel
+from .sites import Judge
+from .view import View
+
+SIGHT_SHARE = 0.85  # of the greatest height at which people are found, leaving room for tilt and error
+RANK_SECONDS, IDLE_RANK_SECONDS = 0.3, 2.0
+REDRAW = 0.25  # a map drawn for a level that was off by this share of the height is thrown away
+MOVER_AREA = 0.04  # square metres
+DISAGREES = "picture and motion disagree"
+
+
+class Surveyor:
+    def __init__(self, config: Config, manifest: Manifest) -> None:
+        self._config, self._manifest = config, manifest
+        self._oddities, self._epoch = OddityCheck(), -1
+        self.level = GroundLevel()
+        self._forget()
+
+    def _forget(self) -> None:
+        self.ground, self.hazards = GroundMap(), Hazards()
+        self._sites: tuple[Verdict, ...] = ()
+        self._ranked, self._drawn_for = -math.inf, self.level.level
+
+    def look(self, seen: Perceived, view: View | None, briefing: Briefing) -> Outlook:
+        time, aircraft = seen.frame.time, briefing.aircraft
+        if view is None or aircraft is None:
+            return Outlook(time, seen.blind or "no pose for the picture")
+        if aircraft.epoch != self._epoch:
+            self._epoch, self.level = aircraft.epoch, GroundLevel()
+            self._forget()
+        if not aircraft.flying:
+            self.level.rest(view)
+            return Outlook(time, seen.blind)
+        chances = seen.network.terrain_chances()
+        open_ground = chances[chances.shape[0] // 2, chances.shape[1] // 2, 3] < 0.5
+        self.level.update(view, None if seen.blind else seen.motion, briefing.level, open_ground)
+        if not self.level.trusted:
+            self._forget()
+            return Outlook(time, DISAGREES)
+        if seen.blind:
+            return Outlook(time, seen.blind)
+        return self._survey(seen, chances, view, briefing, aircraft)
+
+    def _survey(self, seen: Perceived, chances: Array, view: View, briefing: Briefing, aircraft: Aircraft) -> Outlook:
+        time, height, here = seen.frame.time, self.level.height(view), view.position[:2]
+        # The depth along the lens beyond which a person is too small in the network's input.
+        reach = self._manifest.thresholds.ground_sample * view.focal * seen.network.small.shape[1] / view.size[0]
+        if height is not None:
+            if abs(self.level.level - self._drawn_for) > REDRAW * max(height, 10):
+                self._forget()
+            self._map(seen, chances, view, height, reach)
+        judge = Judge(time, here, self.ground, self.hazards.zones(), briefing.fence, self._config.landing)
+        goal = None if briefing.goal is None else judge.check(briefing.goal)
+        troubled = briefing.choosing or (goal is not None and goal.problem is not None)
+        if time - self._ranked >= (RANK_SECONDS if troubled else IDLE_RANK_SECONDS):
+            self._sites, self._ranked = judge.rank(), time
+        crowd = locate.crowd_on_path(self.hazards.people(), here, np.array(aircraft.velocity[:2]), self._config.crowd)
+        level = None if height is None else self.level.level
+        return Outlook(time, None, level, height, reach * SIGHT_SHARE, self._sites, goal, crowd)
+
+    def _map(self, seen: Perceived, chances: Array, view: View, height: float, reach: float) -> None:
+        rows, columns = seen.thumbnail.shape[:2]
+        step = view.size[0] / columns
+        metres_a_pixel = height / view.focal * step
+        odd = self._oddities(seen.thumbnail, seen.frame.time, seen.motion, metres_a_pixel)
+        across, down = ((np.arange(n) + 0.5 - n / 2) * step / view.focal for n in (columns, rows))
+        dip = across * view.axes[2, 0] + (down * view.axes[2, 1] + view.axes[2, 2])[:, None]
+        usable = (dip * reach > height) & (cv2.cvtColor(seen.thumbnail, cv2.COLOR_BGR2GRAY) >= DARK / 2) & ~odd.airframe
+
+        layers = cv2.resize(chances, (columns, rows))
+        # Spread over a cell, so that a thing smaller than one is not lost between samples.
+        spread = np.ones((max(round(CELL / metres_a_pixel), 1),) * 2, np.uint8)
+        open_ground = layers[..., ODD] < 0.5
+        layers[..., ODD] = cv2.dilate((odd.unexplained | odd.moving).astype(np.uint8), spread)
+        self.ground.add(seen.frame.time, view, self.level.level, layers, usable)
+
+        movers = _movers(odd, open_ground, seen.suspects[:, :4] / step, MOVER_AREA / metres_a_pixel**2) * step
+        is_person = seen.suspects[:, 5] == self._manifest.labels.index("person")
+        kinds = np.concatenate([np.where(is_person, PERSON, VEHICLE), np.full(len(movers), MOVER)])
+        places = locate.places(np.concatenate([seen.suspects[:, :4], movers]), view, self.level.level)
+        placed = ~np.isnan(places[:, 0])
+        errors = np.hypot(*(places[placed] - view.position[:2]).T) * self.level.sigma / height
+
+        def visible(points: Array) -> Array:
+            mapped = np.column_stack([points, np.ones(len(points))]) @ view.from_ground(self.level.level).T
+            x, y = (mapped[:, :2] / np.maximum(mapped[:, 2:], 1e-3) / step).T
+            inside = (np.abs(x / columns - 0.5) < 0.45) & (np.abs(y / rows - 0.5) < 0.42) & (mapped[:, 2] > 0)
+            inside[inside] = usable[y[inside].astype(int), x[inside].astype(int)]
+            return np.asarray(inside)
+
+        self.hazards.update(seen.frame.time, places[placed], kinds[placed], errors, visible)
+
+
+def _movers(odd: Oddities, open_ground: Array, named: Array, least: float) -> Array:
+    """Boxes for things that both move and stand out, on or beside open ground, and that have no name."""
+    mask = (odd.moving & odd.unexplained).astype(np.uint8) & cv2.dilate(open_ground.astype(np.uint8), SQUARE, iterations=4)
+    if not mask.any():
+        return np.zeros((0, 4))
+    for x0, y0, x1, y1 in named.astype(int).tolist():
+        mask[max(y0 - 2, 0) : y1 + 3, max(x0 - 2, 0) : x1 + 3] = 0
+    stats = np.asarray(cv2.connectedComponentsWithStats(mask)[2][1:])
+    stats = stats[stats[:, cv2.CC_STAT_AREA] >= max(least, 3)]
+    return np.column_stack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]).astype(float)

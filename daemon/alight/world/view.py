@@ -1,0 +1,72 @@
+"""A pinhole camera at a known pose."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array
+
+# A picture's axes (right, down, along the lens) in an airframe's (forward, right, down).
+OPTICAL = np.array([[0.0, 0.0, 1.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
+# Rays flatter than this (6 degrees under the horizon) meet the ground too far off to be placed.
+LEAST_DIP = 0.1
+
+
+def rotation(roll: float, pitch: float, yaw: float) -> Array:
+    """The matrix that takes a body's axes to its parent's, from Euler angles in radians."""
+    cr, cp, cy = math.cos(roll), math.cos(pitch), math.cos(yaw)
+    sr, sp, sy = math.sin(roll), math.sin(pitch), math.sin(yaw)
+    return np.array(
+        [
+            [cp * cy, sr * sp * cy - cr * sy, cr * sp * cy + sr * sy],
+            [cp * sy, sr * sp * sy + cr * cy, cr * sp * sy - sr * cy],
+            [-sp, sr * cp, cr * cp],
+        ]
+    )
+
+
+@dataclass(frozen=True)
+class View:
+    position: Array  # north, east, down
+    axes: Array  # takes the picture's axes to north, east, down
+    size: tuple[int, int]
+    fov: float  # degrees across
+
+    @classmethod
+    def of(
+        cls, position: ArrayLike, carrier: Array, mount: tuple[float, ...], size: tuple[int, int], fov: float
+    ) -> View:
+        """The view of a camera at `mount` (roll, pitch, yaw in degrees) on a carrier with that rotation."""
+        return cls(np.asarray(position, float), carrier @ rotation(*map(math.radians, mount)) @ OPTICAL, size, fov)
+
+    @property
+    def focal(self) -> float:
+        return self.size[0] / 2 / math.tan(math.radians(self.fov) / 2)
+
+    def rays(self, pixels: ArrayLike) -> Array:
+        """North, east, down directions through the given pixels."""
+        flat = (np.asarray(pixels, float) - np.divide(self.size, 2)) / self.focal
+        return np.asarray(flat @ self.axes[:, :2].T + self.axes[:, 2])
+
+    def slopes(self, pixels: ArrayLike) -> Array:
+        """Metres north and east for each metre down; NaN near and above the horizon."""
+        rays = self.rays(pixels)
+        return np.asarray(rays[:, :2] / np.where(rays[:, 2:] > LEAST_DIP, rays[:, 2:], np.nan))
+
+    def to_ground(self, pixels: ArrayLike, level: float) -> Array:
+        """Where pixels fall on the level plane at `level` metres down."""
+        return np.asarray(self.position[:2] + self.slopes(pixels) * (level - self.position[2]))
+
+    def projection(self) -> Array:
+        """The 3x4 matrix from a point in the world to its pixel, scaled by its depth."""
+        lens = np.array([[self.focal, 0, self.size[0] / 2], [0, self.focal, self.size[1] / 2], [0, 0, 1]])
+        return np.asarray(lens @ self.axes.T @ np.column_stack([np.eye(3), -self.position]))
+
+    def from_ground(self, level: float) -> Array:
+        """The homography from north, east on the plane at `level` to pixels, scaled by depth."""
+        matrix = self.projection()
+        return np.column_stack([matrix[:, :2], matrix[:, 2] * level + matrix[:, 3]])

@@ -1,0 +1,6 @@
+#include "bindings.hpp"
+
+PYBIND11_MODULE(_core, module) {
+    alight::bind_kernels(module);
+    alight::bind_shm(module);
+}
