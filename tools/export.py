@@ -11,6 +11,7 @@ import litert_torch
 import msgspec
 import numpy as np
 import torch
+from ai_edge_litert.interpreter import Interpreter
 from ai_edge_quantizer import quantizer
 from ai_edge_quantizer import recipe as recipes
 
@@ -21,6 +22,8 @@ from .training.network import LABELS, MEAN, SPREAD, STRIDE, TERRAIN, TERRAIN_STR
 from .training.recipe import Recipe, read_recipe
 
 CALIBRATION_PICTURES = 96
+# Calibration averages each picture's extremes, which would cut off the surest scores and the largest boxes.
+OUTPUT_RANGES = {"output_0": (-7.0, 3.0), "output_1": (-2.0, 4.5)}
 
 
 class Exported(torch.nn.Module):
@@ -39,7 +42,10 @@ def calibration(recipe: Recipe, data: Path) -> list[Array]:
     width, height = recipe.export.size
     across, down = -(-width // recipe.crop), -(-height // recipe.crop)
     batches = recipe.batches(data, across * down, seed=0, every=8)
-    tiles = (batches.draw()["picture"].reshape(down, across, recipe.crop, recipe.crop, 3) for _ in range(CALIBRATION_PICTURES))
+    tiles = (
+        batches.draw()["picture"].reshape(down, across, recipe.crop, recipe.crop, 3)
+        for _ in range(CALIBRATION_PICTURES)
+    )
     mosaics = (grid.swapaxes(1, 2).reshape(1, down * recipe.crop, -1, 3)[:, :height, :width] for grid in tiles)
     return [((mosaic - MEAN) / SPREAD).astype(np.float32) for mosaic in mosaics]
 
@@ -66,9 +72,15 @@ def main() -> None:
         else:
             tool = quantizer.Quantizer(str(exported), recipes.static_wi8_ai8())
             ranges = tool.calibrate({"serving_default": [{"args_0": sample} for sample in samples]})
+            outputs = Interpreter(str(exported)).get_signature_runner().get_output_details()
+            for name, (low, high) in OUTPUT_RANGES.items():
+                held = ranges[outputs[name]["name"]]
+                held.update(min=np.full_like(held["min"], low), max=np.full_like(held["max"], high))
             weights.write_bytes(tool.quantize(ranges).quantized_model)
     names = ["heat", "box", "terrain"]
-    torch.onnx.export(model, example, args.out / "model.onnx", input_names=["picture"], output_names=names, external_data=False)
+    torch.onnx.export(
+        model, example, args.out / "model.onnx", input_names=["picture"], output_names=names, external_data=False
+    )
     manifest = Manifest(
         format=1,
         role="ground",
@@ -77,7 +89,9 @@ def main() -> None:
         labels=LABELS,
         terrain=TERRAIN,
         thresholds=recipe.export.thresholds,
-        sha256={name: hashlib.sha256((args.out / name).read_bytes()).hexdigest() for name in ("model.tflite", "model.onnx")},
+        sha256={
+            name: hashlib.sha256((args.out / name).read_bytes()).hexdigest() for name in ("model.tflite", "model.onnx")
+        },
     )
     (args.out / MANIFEST).write_bytes(msgspec.toml.encode(manifest))
 

@@ -1,7 +1,7 @@
 """The records that pass between stages. Times are seconds on the monotonic clock."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -12,6 +12,9 @@ Vector = tuple[float, float, float]  # north, east, down
 Series = tuple[tuple[float, ...], ...]  # rows of a time and then values, oldest first
 Request = Literal["land", "cancel"]
 METRES_A_DEGREE = 111_319.5
+FENCE_MARGIN = 3.0  # metres; more than ArduCopter's own, inside which it would stop short
+DISAGREES = "picture and motion disagree"  # the blindness that also voids what was seen before
+LIVING = ("person near", "something moving near")  # the problems that outweigh all others
 
 
 class Record(Struct, frozen=True):
@@ -27,7 +30,9 @@ class Origin(Record, frozen=True):
 
     def locate(self, north: float, east: float, down: float | None = None) -> Position:
         lon = self.lon + east / (METRES_A_DEGREE * math.cos(math.radians(self.lat)))
-        return Position(self.lat + north / METRES_A_DEGREE, (lon + 180) % 360 - 180, None if down is None else self.alt - down)
+        return Position(
+            self.lat + north / METRES_A_DEGREE, (lon + 180) % 360 - 180, None if down is None else self.alt - down
+        )
 
     def local(self, lat: float, lon: float) -> Point:
         east = ((lon - self.lon + 180) % 360 - 180) * math.cos(math.radians(self.lat))
@@ -71,6 +76,15 @@ class Briefing(Record, frozen=True):
     fence: tuple[Zone, ...] = ()
     goal: Point | None = None  # the place to pass a verdict on
     choosing: bool = False  # fresh sites are wanted
+    doing: str = ""  # the landing's state in words, for those who draw it
+
+
+class Truth(Record, frozen=True):
+    """A simulated autopilot's true state, for the `sim` camera alone."""
+
+    time: float
+    state: dict[str, Any]  # the fields of its MAVLink message
+    origin: Origin | None
 
 
 class Verdict(Record, frozen=True):

@@ -38,7 +38,12 @@ def labelled_view(ground: Ground, rng: np.random.Generator) -> folders.Labelled:
         person.route = [person.position] * int(rng.integers(2))
     for lane in (-1.7, 1.7):
         for north in place[0] + np.arange(-30, 30, 8.0)[rng.random(8) < 0.2] + rng.uniform(0, 3):
-            cast.insert(0, actors.Actor("vehicle", np.array([north, ground.road_east + lane]), (lane > 0) * np.pi, int(rng.integers(7))))
+            cast.insert(
+                0,
+                actors.Actor(
+                    "vehicle", np.array([north, ground.road_east + lane]), (lane > 0) * np.pi, int(rng.integers(7))
+                ),
+            )
     picture, seen = render(ground, cast, view, 0.0)
     assert ground.kinds is not None
     terrain = warp_ground(ground, ground.kinds, view, 0.0, cv2.INTER_NEAREST)

@@ -75,7 +75,9 @@ def write(folder: Path, name: str, item: Labelled) -> None:
     for part in ("images", "annotations", "masks"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     kinds = {IGNORE: 0, 0: 1, 1: 4}
-    lines = [f"{x0:.1f},{y0:.1f},{x1 - x0:.1f},{y1 - y0:.1f},1,{kinds[int(k)]},0,0\n" for x0, y0, x1, y1, k in item.boxes]
+    lines = [
+        f"{x0:.1f},{y0:.1f},{x1 - x0:.1f},{y1 - y0:.1f},1,{kinds[int(k)]},0,0\n" for x0, y0, x1, y1, k in item.boxes
+    ]
     (folder / "annotations" / f"{name}.txt").write_text("".join(lines))
     cv2.imwrite(str(folder / "images" / f"{name}.jpg"), item.picture, [cv2.IMWRITE_JPEG_QUALITY, 97])
     if item.terrain is not None:

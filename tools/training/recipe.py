@@ -36,7 +36,12 @@ class Recipe(Section, frozen=True):
     def batches(self, data: Path, batch: int, seed: int, every: int = 1) -> Batches:
         """Batches from one in `every` of each source's pictures."""
         sources = [
-            Source([folders.read(path, HELD_WIDTH) for path in folders.pictures(data / name)[::every]], s.share, s.zoom, s.nadir)
+            Source(
+                [folders.read(path, HELD_WIDTH) for path in folders.pictures(data / name)[::every]],
+                s.share,
+                s.zoom,
+                s.nadir,
+            )
             for name, s in self.sources.items()
         ]
         return Batches(sources, self.crop, batch, seed)

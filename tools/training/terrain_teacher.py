@@ -65,7 +65,9 @@ def other_seeds(model: torch.nn.Module, graz: Path, aid: Path) -> Iterator[tuple
         yield features(model, item.picture, (448, 224)[index % 2]), item.terrain
     for scene, kind in AID_SCENES.items():
         for path in sorted((aid / scene).iterdir())[:80]:
-            middle = np.pad(np.full((3, 3), kind, np.uint8), 4 if scene == "Pond" else 1, constant_values=folders.UNKNOWN)
+            middle = np.pad(
+                np.full((3, 3), kind, np.uint8), 4 if scene == "Pond" else 1, constant_values=folders.UNKNOWN
+            )
             yield features(model, folders.read_picture(path), 154), middle
 
 

@@ -43,7 +43,9 @@ def play(path: Path) -> Iterator[Frame]:
 
 def _open(camera: Camera) -> cv2.VideoCapture:
     if camera.kind == "stream":
-        os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp|flags;low_delay|analyzeduration;200000")
+        os.environ.setdefault(
+            "OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp|flags;low_delay|analyzeduration;200000"
+        )
         limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_MS]
         # Each further decoding thread holds back one frame.
         return cv2.VideoCapture(camera.source, cv2.CAP_FFMPEG, [*limits, cv2.CAP_PROP_N_THREADS, 1])
@@ -64,7 +66,11 @@ def capture(camera: Camera) -> Iterator[Frame]:
             yield Frame(picture, time.monotonic() - camera.delay, next(numbers), camera.name)
         device.release()
         if not reported:
-            advice = "check the address" if camera.kind == "stream" else "check the cable, and that this user is in group video"
+            advice = (
+                "check the address"
+                if camera.kind == "stream"
+                else "check the cable, and that this user is in group video"
+            )
             log.warning("no frames from camera %s; %s. Still trying", camera.name, advice)
             reported = True
         time.sleep(RETRY_SECONDS)

@@ -49,6 +49,10 @@ class Vision:
             if origin:
                 locate.locate_objects(seen.objects, seen.object_boxes, view, outlook.level, origin)
         if gathering is None:
-            gathering, _ = crowd.measure(seen.counted, crowd.centres(seen.counted), crowd.LINK_SHARE * frame.size[0], people)
+            gathering, _ = crowd.measure(
+                seen.counted, crowd.centres(seen.counted), crowd.LINK_SHARE * frame.size[0], people
+            )
         camera = self._config.camera.role
-        return Sight(Detections(camera, frame.source, frame.number, frame.size, seen.objects, gathering, seen.blind), outlook)
+        return Sight(
+            Detections(camera, frame.source, frame.number, frame.size, seen.objects, gathering, seen.blind), outlook
+        )

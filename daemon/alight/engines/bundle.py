@@ -76,7 +76,9 @@ def open_bundle(model: str) -> Bundle:
     shipped = {folder.name: folder for folder in SHIPPED.iterdir()}
     folder = shipped.get(model, Path(model))
     if not (folder / MANIFEST).is_file():
-        raise UserError(f"model {model}: not a shipped model ({', '.join(sorted(shipped))}) or a folder with {MANIFEST}")
+        raise UserError(
+            f"model {model}: not a shipped model ({', '.join(sorted(shipped))}) or a folder with {MANIFEST}"
+        )
     manifest = read_toml(folder / MANIFEST, Manifest)
     if "person" not in manifest.labels:
         raise UserError(f"model {model} has no label `person`")

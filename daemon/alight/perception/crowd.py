@@ -14,7 +14,9 @@ def measure(boxes: Array, points: Array, radius: float, people: int) -> tuple[Cr
     """The crowd that people with these boxes make when they stand at `points`, and each group's members."""
     _, group, clustering = _core.crowd_graph(points, radius)
     sizes = np.bincount(group)
-    members = [np.flatnonzero(group == index) for index in np.argsort(-sizes, kind="stable") if sizes[index] >= LEAST_GROUP]
+    members = [
+        np.flatnonzero(group == index) for index in np.argsort(-sizes, kind="stable") if sizes[index] >= LEAST_GROUP
+    ]
     groups = []
     for indices in members:
         corners = boxes[indices, :4].astype(float).round(1)

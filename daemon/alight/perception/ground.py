@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 import cv2
-import numpy as np
 
-from .. import _core
 from ..arrays import Array
 from ..cameras.frame import Frame
 from ..messages import Object
 from .detect import Detector, Pass
-from .motion import camera_motion, rescale
+from .motion import camera_motion, rescale, thumbnails
 from .track import Tracker
 
 THUMBNAIL_SHRINK = 4
@@ -47,11 +45,10 @@ class GroundPerception:
 
     def __call__(self, frame: Frame) -> Perceived:
         limits = self._thresholds
-        network = self.detector(frame.picture, min(limits.track, limits.crowd, 1 if self._min_score is None else self._min_score))
-        height, width = (max(side // THUMBNAIL_SHRINK, 1) for side in network.small.shape[:2])
-        thumbnail = np.empty((height, width, 3), np.uint8)
-        _core.letterbox(network.small, thumbnail, (width, height))
-        grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
+        network = self.detector(
+            frame.picture, min(limits.track, limits.crowd, 1 if self._min_score is None else self._min_score)
+        )
+        thumbnail, grey = thumbnails(network.small, THUMBNAIL_SHRINK)
         stream, motion, blind = (frame.source, frame.size), None, blindness(grey)
         if self._last and self._last[0] == stream and not frame.still:
             motion = camera_motion(self._last[1], grey)
@@ -69,9 +66,18 @@ class GroundPerception:
         shown = usual if self._min_score is None else scores >= self._min_score
         counted = (scores >= limits.crowd) & (boxes[:, 5] == self._person)
         objects = self._describe(boxes[shown], ids[shown])
-        return Perceived(frame, network, objects, boxes[shown], boxes[counted], boxes[usual | counted], thumbnail, motion, blind)
+        return Perceived(
+            frame, network, objects, boxes[shown], boxes[counted], boxes[usual | counted], thumbnail, motion, blind
+        )
 
     def _describe(self, boxes: Array, ids: Array) -> list[Object]:
         labels, rows = self.detector.manifest.labels, boxes.astype(float)
-        columns = rows[:, :4].round(1).tolist(), rows[:, 4].round(4).tolist(), rows[:, 5].astype(int).tolist(), ids.tolist()
-        return [Object(labels[label], score, box, track or None) for box, score, label, track in zip(*columns, strict=True)]
+        columns = (
+            rows[:, :4].round(1).tolist(),
+            rows[:, 4].round(4).tolist(),
+            rows[:, 5].astype(int).tolist(),
+            ids.tolist(),
+        )
+        return [
+            Object(labels[label], score, box, track or None) for box, score, label, track in zip(*columns, strict=True)
+        ]

@@ -5,6 +5,7 @@ import functools
 import cv2
 import numpy as np
 
+from .. import _core
 from ..arrays import Array
 
 GRID = 7, 5
@@ -17,6 +18,14 @@ TOLERANCE = 0.7  # thumbnail pixels
 def _grid(height: int, width: int) -> Array:
     xs, ys = np.meshgrid(np.linspace(0.1, 0.9, GRID[0]) * width, np.linspace(0.12, 0.88, GRID[1]) * height)
     return np.column_stack([xs.ravel(), ys.ravel()]).astype(np.float32)
+
+
+def thumbnails(picture: Array, shrink: float) -> tuple[Array, Array]:
+    """A small copy in colour, and one in grey."""
+    height, width = (max(int(side / shrink), 1) for side in picture.shape[:2])
+    small = np.empty((height, width, 3), np.uint8)
+    _core.letterbox(picture, small, (width, height))
+    return small, cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
 
 
 def camera_motion(before: Array, after: Array) -> Array | None:

@@ -48,7 +48,9 @@ def _unexplained(picture: Array, metres_a_pixel: float) -> Array:
     cells = [max(round(side * min(metres_a_pixel / BACKGROUND_CELL, 0.5)), 1) for side in size]
     usual = cv2.medianBlur(cv2.resize(cv2.blur(picture, (3, 3)), cells, interpolation=cv2.INTER_LINEAR), 5)
     # Any colour between those of the neighbouring cells is explained, so the edge of a path is no hazard.
-    low, high, middle = (cv2.resize(each, size) for each in (cv2.erode(usual, SQUARE), cv2.dilate(usual, SQUARE), usual))
+    low, high, middle = (
+        cv2.resize(each, size) for each in (cv2.erode(usual, SQUARE), cv2.dilate(usual, SQUARE), usual)
+    )
     odd = _outside(picture, low, high)
     odd[odd] = ~_shaded(picture[odd], middle[odd])
     return odd

@@ -34,7 +34,9 @@ class Tracker:
             self.forget()
         tracks = self._tracks
         # One sighting earns no memory, but at a low frame rate every track lives to the next frame.
-        tracks = tracks[(tracks[:, SEEN] == self._time) | ((tracks[:, HITS] > 1) & (time - tracks[:, SEEN] < LOST_SECONDS))]
+        tracks = tracks[
+            (tracks[:, SEEN] == self._time) | ((tracks[:, HITS] > 1) & (time - tracks[:, SEEN] < LOST_SECONDS))
+        ]
         if len(tracks):
             _predict(tracks, time - self._time, motion)
         partner = self._match(tracks, boxes)
@@ -56,7 +58,9 @@ class Tracker:
         half = tracks[:, W : H + 1] / 2
         expected[:, :2], expected[:, 2:4] = tracks[:, :2] - half, tracks[:, :2] + half
         # Small, fast or seldom seen things do not overlap themselves, so they match by distance too.
-        expected[:, 4] = np.minimum(0.3 + 2.5 * np.sqrt(tracks[:, PP]), MOST_REACH) * np.sqrt(tracks[:, W] * tracks[:, H])
+        expected[:, 4] = np.minimum(0.3 + 2.5 * np.sqrt(tracks[:, PP]), MOST_REACH) * np.sqrt(
+            tracks[:, W] * tracks[:, H]
+        )
         expected[:, 5] = tracks[:, LABEL]
         strong = boxes[:, 4] >= self._strong
         weak = ~strong & (boxes[:, 4] >= self._weak)
@@ -70,7 +74,13 @@ class Tracker:
     def _start(self, boxes: Array, time: float) -> Array:
         born = np.zeros((len(boxes), 13))
         born[:, :2], born[:, W : H + 1] = (boxes[:, :2] + boxes[:, 2:4]) / 2, boxes[:, 2:4] - boxes[:, :2]
-        born[:, PP], born[:, VV], born[:, LABEL], born[:, SEEN], born[:, HITS] = MEASUREMENT, FIRST_SPEED, boxes[:, 5], time, 1
+        born[:, PP], born[:, VV], born[:, LABEL], born[:, SEEN], born[:, HITS] = (
+            MEASUREMENT,
+            FIRST_SPEED,
+            boxes[:, 5],
+            time,
+            1,
+        )
         born[:, ID] = np.arange(self._next_id, self._next_id + len(boxes))
         self._next_id += len(boxes)
         return born

@@ -52,7 +52,11 @@ class Actor:
             return [((-0.35, 0, 0.4), (0.25, 0, 0.4), 0.28, coat), ((0.4, 0, 0.5), (0.52, 0, 0.5), 0.18, coat)]
         if self.kind == "bicycle":
             wheels: list[Rod] = [((x, 0, 0.05), (x, 0, 0.05), 0.6, (120, 120, 125)) for x in (-0.55, 0.55)]
-            return [*wheels, ((-0.55, 0, 0.1), (0.4, 0.4, 0.1), 0.12, shirt), ((0.55, 0, 0.1), (-0.2, 0.45, 0.1), 0.12, shirt)]
+            return [
+                *wheels,
+                ((-0.55, 0, 0.1), (0.4, 0.4, 0.1), 0.12, shirt),
+                ((0.55, 0, 0.1), (-0.2, 0.45, 0.1), 0.12, shirt),
+            ]
         if self.kind != "person":
             return []
         swing = 0.3 * math.sin(self.walked * 4.5) if self.route else 0.04

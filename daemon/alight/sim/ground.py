@@ -34,7 +34,9 @@ class Ground:
     def to_world(self) -> Array:
         """The matrix from a pixel's x, y to north, east."""
         height, width = self.picture.shape[:2]
-        return np.array([[0, -self.scale, height * self.scale / 2], [self.scale, 0, -width * self.scale / 2], [0, 0, 1]])
+        return np.array(
+            [[0, -self.scale, height * self.scale / 2], [self.scale, 0, -width * self.scale / 2], [0, 0, 1]]
+        )
 
     def pixel(self, north: float, east: float) -> tuple[float, float]:
         height, width = self.picture.shape[:2]
@@ -102,7 +104,9 @@ def rectangle(centre: Array | tuple[float, float], length: float, width: float, 
 
 def _road(painter: _Painter, x: float) -> None:
     middle = PARK_WIDTH / 2
-    painter.fill(rectangle((x, middle), 7.4, PARK_WIDTH, 0), ROAD, painter.texture((150, 152, 152), 0.05, _grain(1, 30)))
+    painter.fill(
+        rectangle((x, middle), 7.4, PARK_WIDTH, 0), ROAD, painter.texture((150, 152, 152), 0.05, _grain(1, 30))
+    )
     painter.fill(rectangle((x, middle), 6.8, PARK_WIDTH, 0), ROAD, painter.texture((80, 77, 76), 0.06, _grain(1, 90)))
     white = painter.texture((205, 208, 208), 0.04, _grain(1, 30))
     for y in np.linspace(2, PARK_WIDTH + 2, 20, endpoint=False):
@@ -126,11 +130,16 @@ def _house(painter: _Painter, centre: Array) -> None:
 def draw_park(seed: int) -> Ground:
     rng = np.random.default_rng(seed)
     painter = _Painter(rng)
-    paving, dirt = painter.texture((158, 168, 174), 0.05, _grain(1, 90)), painter.texture((92, 128, 150), 0.08, _grain(1, 30))
+    paving, dirt = (
+        painter.texture((158, 168, 174), 0.05, _grain(1, 90)),
+        painter.texture((92, 128, 150), 0.08, _grain(1, 30)),
+    )
     for _ in range(3):
         painter.fill(painter.blob(painter.spot(10), rng.uniform(2, 6), 9, 0.1), BARE, dirt)
         painter.fill(rectangle(painter.spot(30), 60, 2.0, rng.uniform(0, np.pi)), BARE, paving)
-    painter.fill(rectangle(painter.spot(30), rng.uniform(12, 20), rng.uniform(10, 16), rng.uniform(0, np.pi)), BARE, paving)
+    painter.fill(
+        rectangle(painter.spot(30), rng.uniform(12, 20), rng.uniform(10, 16), rng.uniform(0, np.pi)), BARE, paving
+    )
     water = painter.texture((104, 88, 48), 0.035, _grain(8, 60))
     for _ in range(2):
         painter.fill(painter.blob(painter.spot(16), rng.uniform(5, 11), 6, 0.12), OBSTACLE, water)

@@ -52,7 +52,10 @@ class _Canvas:
 
     def shade(self, flat: Array) -> None:
         pixels, _ = self.project(flat, 0.0)
-        low, high = pixels.min(0).clip(0, self.view.size).astype(int), (pixels.max(0) + 1).clip(0, self.view.size).astype(int)
+        low, high = (
+            pixels.min(0).clip(0, self.view.size).astype(int),
+            (pixels.max(0) + 1).clip(0, self.view.size).astype(int),
+        )
         area = self.picture[low[1] : high[1], low[0] : high[0]]
         if area.size:
             mask = np.zeros(area.shape[:2], np.uint8)
@@ -61,7 +64,9 @@ class _Canvas:
 
     def actor(self, actor: Actor) -> Array:
         """Draw an actor, and return its box."""
-        turn = np.array([[math.cos(actor.heading), math.sin(actor.heading)], [-math.sin(actor.heading), math.cos(actor.heading)]])
+        turn = np.array(
+            [[math.cos(actor.heading), math.sin(actor.heading)], [-math.sin(actor.heading), math.cos(actor.heading)]]
+        )
         extent = []
         if panels := actor.panels():
             self.shade(rectangle(actor.position + SUN, 4.4, 1.9, actor.heading))
@@ -79,7 +84,9 @@ class _Canvas:
             radii = np.repeat([rod[2] / 2 for rod in rods], 2) * zoom
             for index, rod in enumerate(rods):
                 thickness = min(max(round(2 * radii[2 * index] - 0.7), 1), 500)
-                cv2.line(self.picture, *points[2 * index : 2 * index + 2], rod[3], thickness, cv2.LINE_AA, FRACTION_BITS)
+                cv2.line(
+                    self.picture, *points[2 * index : 2 * index + 2], rod[3], thickness, cv2.LINE_AA, FRACTION_BITS
+                )
             extent += [pixels - radii[:, None], pixels + radii[:, None]]
         every = np.concatenate(extent)
         return np.concatenate([every.min(0), every.max(0)])

@@ -55,10 +55,17 @@ class GroundMap:
         window, corner = self._window(corners.min(0), corners.max(0))
         seen, held = self._seen[window], self._layers[window]
         to_world = np.array([[0, CELL, corner[0]], [CELL, 0, corner[1]], [0, 0, 1]])
-        to_grid = np.array([[usable.shape[1] / view.size[0], 0, -0.5], [0, usable.shape[0] / view.size[1], -0.5], [0, 0, 1]])
+        to_grid = np.array(
+            [[usable.shape[1] / view.size[0], 0, -0.5], [0, usable.shape[0] / view.size[1], -0.5], [0, 0, 1]]
+        )
         matrix, size = to_grid @ view.from_ground(level) @ to_world, seen.shape[::-1]
-        shown = cv2.warpPerspective(usable.astype(np.uint8), matrix, size, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST) > 0
-        fresh = cv2.warpPerspective(layers, matrix, size, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        shown = (
+            cv2.warpPerspective(usable.astype(np.uint8), matrix, size, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST)
+            > 0
+        )
+        fresh = cv2.warpPerspective(
+            layers, matrix, size, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
         age = (time - seen).astype(np.float32)
         gain = np.where(age > MEMORY, 1, np.minimum(age / SETTLE, 0.5)) * shown
         held += cv2.merge([gain] * 4) * (fresh - held)
@@ -72,7 +79,11 @@ class GroundMap:
         known = slice(y, y + max(height, 1)), slice(x, x + max(width, 1))
         age, layers = age[known], self._layers[window][known]
         # A road counts against its cell twice: what might be a street is not bare ground.
-        landable = (layers[..., GRASS] + layers[..., BARE] - layers[..., ROAD] > sureness) & (layers[..., ODD] < ODD_SHARE) & (age < MEMORY)
+        landable = (
+            (layers[..., GRASS] + layers[..., BARE] - layers[..., ROAD] > sureness)
+            & (layers[..., ODD] < ODD_SHARE)
+            & (age < MEMORY)
+        )
         cells = cv2.distanceTransform(np.pad(landable.astype(np.uint8), 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
         return Patch(corner + np.array([y, x]) * CELL, np.maximum(cells - 0.5, 0) * CELL, layers, age)
 

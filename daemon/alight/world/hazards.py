@@ -35,7 +35,9 @@ class Hazards:
         self._rows = np.zeros((0, 9))
         self._time = 0.0
 
-    def update(self, time: float, places: Array, kinds: Array, errors: Array, visible: Callable[[Array], Array]) -> None:
+    def update(
+        self, time: float, places: Array, kinds: Array, errors: Array, visible: Callable[[Array], Array]
+    ) -> None:
         """Take one frame's sightings. `visible` says at which places a hazard would have been found."""
         rows, dt, self._time = self._rows, time - self._time, time
         age, kind = time - rows[:, SEEN], rows[:, KIND].astype(int)
@@ -56,11 +58,19 @@ class Hazards:
         rows[index, HITS] += 1
 
         born = np.zeros((int((~found).sum()), 9))
-        born[:, :2], born[:, KIND], born[:, ERROR], born[:, SEEN], born[:, HITS] = places[~found], kinds[~found], errors[~found], time, 1
+        born[:, :2], born[:, KIND], born[:, ERROR], born[:, SEEN], born[:, HITS] = (
+            places[~found],
+            kinds[~found],
+            errors[~found],
+            time,
+            1,
+        )
         # A thing that was barely seen is soon forgotten.
         proof = np.minimum(rows[:, HITS] / 6, 1)
         memory = np.minimum(MEMORY[kind], np.where(_moving(rows), MOVING_MEMORY, np.inf)) * proof
-        kept = (rows[:, MISSED] <= np.maximum(PATIENCE * proof, 1.5 * dt)) & (time - rows[:, SEEN] <= np.maximum(memory, dt))
+        kept = (rows[:, MISSED] <= np.maximum(PATIENCE * proof, 1.5 * dt)) & (
+            time - rows[:, SEEN] <= np.maximum(memory, dt)
+        )
         self._rows = np.concatenate([rows[kept], born])
 
     def zones(self) -> Zones:

@@ -48,7 +48,10 @@ class GroundLevel:
         self._last = view.position
         if ranged is not None:
             # Over a tree or a roof the beam finds the top of it, which is not where people stand.
-            self._measure(ranged, 0.15 if open_ground or self.height(view) is None else 0.5 * abs(ranged - view.position[2]) + 0.15)
+            self._measure(
+                ranged,
+                0.15 if open_ground or self.height(view) is None else 0.5 * abs(ranged - view.position[2]) + 0.15,
+            )
         if motion is None or self._key is None:
             self._key = view, np.eye(3)
             return
@@ -86,5 +89,7 @@ class GroundLevel:
         if math.hypot(*moved[:2]) > abs(moved[2]):
             self._doubts = max(self._doubts - 1, 0)
         height = flown / (seen * cosine)
-        self._measure(key.position[2] + height, (0.06 + 0.3 * turned + math.sqrt(1 - min(cosine, 1) ** 2) / 3) * height + 0.1)
+        self._measure(
+            key.position[2] + height, (0.06 + 0.3 * turned + math.sqrt(1 - min(cosine, 1) ** 2) / 3) * height + 0.1
+        )
         return True

@@ -3,14 +3,14 @@
 import numpy as np
 
 from ..arrays import Array
-from ..records import Zone
-
-FENCE_MARGIN = 3.0  # metres; more than ArduCopter's own, inside which it would stop short
+from ..records import FENCE_MARGIN, Zone
 
 
 def to_segments(points: Array, starts: Array, ends: Array) -> Array:
     """The distance from each point (rows) to each segment (columns)."""
-    point, start, end = (np.asarray(each, np.float32).reshape(-1, 2).view(np.complex64).ravel() for each in (points, starts, ends))
+    point, start, end = (
+        np.asarray(each, np.float32).reshape(-1, 2).view(np.complex64).ravel() for each in (points, starts, ends)
+    )
     offset, along = point[:, None] - start, end - start
     share = ((offset * along.conj()).real / (np.abs(along) ** 2 + 1e-9)).clip(0, 1)
     return np.asarray(np.abs(offset - share * along))

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..config import Landing
-from ..records import Point, Verdict, Zone
+from ..records import FENCE_MARGIN, LIVING, Point, Verdict, Zone
 from .groundmap import CELL, GRASS, MEMORY, ODD, ROAD, GroundMap, Patch, cells_in
 from .hazards import MOST_GROWTH, PERSON, Zones
-from .plane import FENCE_MARGIN, fence_margin, route_in_fence, to_segments
+from .plane import fence_margin, route_in_fence, to_segments
 
 # A place is chosen by stricter limits than it is kept by, so that noise does not undo a choice.
 CHOOSE_SURENESS, KEEP_SURENESS = 0.6, 0.35
@@ -20,7 +20,7 @@ OVERFLIGHT = 3.0  # metres that a route keeps from people
 ROOMY, LONELY = 3.5, 14.0  # more metres than these, of ground and from people, add nothing
 RANGE, SPACING, OFFERED, TRIED = 45.0, 3.0, 6, 24
 BLOCK = 3  # cells; one candidate comes from each square of these
-PROBLEMS = ("person near", "something moving near", "outside the fence", "ground not seen", "object on the spot", "unsafe ground")
+PROBLEMS = (*LIVING, "outside the fence", "ground not seen", "object on the spot", "unsafe ground")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,9 @@ class Judge:
         points = patch.corner + cells * CELL
         costs, problems, in_view = self._assess(patch, cells, points, choosing=True)
         verdicts: list[Verdict] = []
-        while len(verdicts) < TRIED and sum(each.route_clear for each in verdicts) < OFFERED and np.isfinite(costs).any():
+        while (
+            len(verdicts) < TRIED and sum(each.route_clear for each in verdicts) < OFFERED and np.isfinite(costs).any()
+        ):
             index = costs.argmin()
             verdicts.append(self._verdict(tuple(points[index].tolist()), costs[index], problems[index], in_view[index]))
             costs[np.hypot(*(points - points[index]).T) < SPACING] = np.inf
@@ -65,7 +67,11 @@ class Judge:
         settings, zones, at = self.settings, self.zones, tuple(cells.T)
         span = cells_in(settings.clearance)
         under = cv2.blur(patch.layers, (span, span))[at]
-        around = cv2.blur((patch.age < MEMORY).astype(np.float32), (cells_in(settings.person_distance),) * 2, borderType=cv2.BORDER_CONSTANT)[at]
+        around = cv2.blur(
+            (patch.age < MEMORY).astype(np.float32),
+            (cells_in(settings.person_distance),) * 2,
+            borderType=cv2.BORDER_CONSTANT,
+        )[at]
         clearance, age = patch.clearance[at], patch.age[at]
         cramped = np.maximum(settings.clearance + CHOOSE_SPARE * choosing - clearance, 0)
 
@@ -77,7 +83,14 @@ class Judge:
         other = (distances[:, ~person] - CHOOSE_SPARE * choosing).min(1, initial=np.inf)
         fenced = fence_margin(self.fence, points) < FENCE_MARGIN
 
-        flags = crowded > 0, other < KEEP_OUT, fenced, age >= MEMORY, (cramped > 0) & (under[:, ODD] > 0.02), cramped > 0
+        flags = (
+            crowded > 0,
+            other < KEEP_OUT,
+            fenced,
+            age >= MEMORY,
+            (cramped > 0) & (under[:, ODD] > 0.02),
+            cramped > 0,
+        )
         wish = (
             0.08 * np.hypot(*(points - self.here).T)
             + 4.0 * (1 - under[:, GRASS])
@@ -86,7 +99,14 @@ class Judge:
             + 2.0 * (1 - around)
         )
         # Forced to choose, lose the aircraft and not a person: trees before a road, a road before people.
-        harm = 30 * (cramped > 0) + 20 * cramped + 80 * under[:, ROAD] * (cramped > 0) + 100 * (age >= MEMORY) + 80 * flags[1] + 60 * fenced
+        harm = (
+            30 * (cramped > 0)
+            + 20 * cramped
+            + 80 * under[:, ROAD] * (cramped > 0)
+            + 100 * (age >= MEMORY)
+            + 80 * flags[1]
+            + 60 * fenced
+        )
         return wish + harm + (150 + 60 * crowded) * flags[0], np.column_stack(flags), age == 0
 
     def _verdict(self, place: Point, cost: float, problems: Array, in_view: bool) -> Verdict:

@@ -10,7 +10,7 @@ from ..config import Config
 from ..engines.bundle import Manifest
 from ..perception.ground import DARK, Perceived
 from ..perception.oddities import SQUARE, Oddities, OddityCheck
-from ..records import Aircraft, Briefing, Outlook, Verdict
+from ..records import DISAGREES, Aircraft, Briefing, Outlook, Verdict
 from . import locate
 from .groundmap import CELL, ODD, GroundMap
 from .hazards import MOVER, PERSON, VEHICLE, Hazards
@@ -22,7 +22,6 @@ SIGHT_SHARE = 0.85  # of the greatest height at which people are found, leaving 
 RANK_SECONDS, IDLE_RANK_SECONDS = 0.3, 2.0
 REDRAW = 0.25  # a map drawn for a level that was off by this share of the height is thrown away
 MOVER_AREA = 0.04  # square metres
-DISAGREES = "picture and motion disagree"
 
 
 class Surveyor:
@@ -109,7 +108,9 @@ class Surveyor:
 
 def _movers(odd: Oddities, open_ground: Array, named: Array, least: float) -> Array:
     """Boxes for things that both move and stand out, on or beside open ground, and that have no name."""
-    mask = (odd.moving & odd.unexplained).astype(np.uint8) & cv2.dilate(open_ground.astype(np.uint8), SQUARE, iterations=4)
+    mask = (odd.moving & odd.unexplained).astype(np.uint8) & cv2.dilate(
+        open_ground.astype(np.uint8), SQUARE, iterations=4
+    )
     if not mask.any():
         return np.zeros((0, 4))
     for x0, y0, x1, y1 in named.astype(int).tolist():

@@ -1,0 +1,112 @@
+"""alight analyze"""
+
+import argparse
+import contextlib
+import itertools
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import cv2
+from msgspec.structs import replace
+from tqdm import tqdm
+
+from ..arrays import Array
+from ..cameras.files import Recording, expand
+from ..config import Camera, Config
+from ..daemon.alerting import Alerting
+from ..daemon.vision import Vision, load_detector
+from ..errors import UserError
+from ..messages import Stamper
+from ..perception.detect import Detector
+from ..perception.risk import risk_picture
+from . import draw
+from .text import line
+
+log = logging.getLogger(__name__)
+
+
+class Album:
+    """Where one run's pictures go. No output replaces an input, or another output."""
+
+    def __init__(self, folder: Path, inputs: list[Path]) -> None:
+        draw.make_folder(folder)
+        self._folder, self._taken = folder, {os.path.realpath(path) for path in inputs}
+
+    def claim(self, recording: Recording) -> tuple[Path, Path]:
+        """Paths for the annotated copy and the risk picture."""
+        stem, suffixes = Path(recording.name).stem, (".jpg", ".risk.png") if recording.still else (".mp4", ".risk.mp4")
+        paths = []
+        for suffix in suffixes:
+            names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+            paths.append(
+                next(p for name in names if os.path.realpath(p := self._folder / (name + suffix)) not in self._taken)
+            )
+            self._taken.add(os.path.realpath(paths[-1]))
+        return paths[0], paths[1]
+
+
+class Analysis:
+    def __init__(
+        self, config: Config, detector: Detector, as_json: bool, album: Album | None, progress: "tqdm[NoReturn]"
+    ) -> None:
+        self._config, self._detector, self._json, self._album, self._progress = (
+            config,
+            detector,
+            as_json,
+            album,
+            progress,
+        )
+        self._stamper, self._alerting = Stamper(), Alerting(config)
+
+    def run(self, recording: Recording) -> None:
+        self._progress.total += recording.length - 1
+        vision, person = Vision(self._config, self._detector), self._detector.manifest.labels.index("person")
+        self._alerting.forget()
+        paths, videos = self._album.claim(recording) if self._album else (), list[cv2.VideoWriter]()
+        with contextlib.ExitStack() as stack:
+            for frame in recording:
+                seen = vision.perceive(frame)
+                sight = vision.place(seen)
+                self._print(
+                    [line(self._stamper.stamp(m), self._json) for m in (sight.detections, *self._alerting.see(sight))]
+                )
+                self._progress.update()
+                if not paths:
+                    continue
+                alerts = ["crowd"] * sight.detections.crowd.present if frame.still else list(self._alerting.active)
+                pictures: list[Array] = [
+                    draw.annotate(frame.picture, sight.detections, alerts, not frame.still),
+                    risk_picture(seen, person),
+                ]
+                if frame.still:
+                    for path, picture in zip(paths, pictures, strict=True):
+                        draw.save(path, picture)
+                    continue
+                for path in paths[len(videos) :]:
+                    videos.append(draw.open_video(path, recording.fps, frame.size))
+                    stack.callback(videos[-1].release)
+                videos[0].write(pictures[0])
+                videos[1].write(cv2.cvtColor(pictures[1], cv2.COLOR_GRAY2BGR))
+
+    def _print(self, lines: list[str]) -> None:
+        with tqdm.external_write_mode() if sys.stdout.isatty() else contextlib.nullcontext():
+            print(*lines, sep="\n")
+
+
+def main(args: argparse.Namespace, config: Config) -> int:
+    files = [file for path in args.paths for file in expand(path)]
+    config = replace(config, camera=Camera("recording", config.camera.role))
+    detector, album, failures = load_detector(config), args.out and Album(args.out, files), 0
+    with tqdm(total=len(files), unit="frame", disable=None, leave=False) as progress:
+        analysis = Analysis(config, detector, args.json, album, progress)
+        for file in files:
+            try:
+                analysis.run(Recording(file))
+            except UserError as error:
+                failures += 1
+                with tqdm.external_write_mode():
+                    log.error("%s", error)
+    return 2 if failures else 0

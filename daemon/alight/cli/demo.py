@@ -1,0 +1,67 @@
+"""alight demo: the real daemon, against the stand-in autopilot over UDP on loopback."""
+
+import argparse
+import contextlib
+import logging
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..config import Camera, Config, Mavlink, Shm, Sim
+from ..daemon.loop import Daemon
+from ..messages import Alert, Landing, Message
+from ..sim.copter import AUTO
+from ..sim.live import LiveCopter
+from . import draw
+from .run import VISION_PROCESS
+from .text import line
+
+log = logging.getLogger(__name__)
+SEED, HEIGHT, START, CRUISE = 3, 18.0, 6 + 0j, 3 + 0j
+GIVE_UP_SECONDS = 300.0
+
+
+def main(args: argparse.Namespace, config: Config) -> int:
+    folder = args.out or Path()
+    draw.make_folder(folder)
+    video, started, ending = folder / "demo.mp4", time.monotonic(), None
+    draw.open_video(video, 1, (16, 16)).release()
+
+    def listen(message: Message) -> None:
+        """Play the pilot: fly towards the crowd, and trigger a landing once it lies ahead."""
+        nonlocal ending
+        if args.json or isinstance(message, Alert | Landing):
+            print(
+                ("" if args.json else f"{time.monotonic() - started:5.1f} s  ") + line(message, args.json), flush=True
+            )
+        with live.lock:
+            idle = daemon.flight.state.descent.phase == "idle"
+            if message.topic == "detections" and idle:
+                live.copter.mode, live.copter.cruise = AUTO, CRUISE
+            if isinstance(message, Alert) and (message.kind, message.state) == ("crowd_below", "raised") and idle:
+                live.copter.trigger()
+        if isinstance(message, Landing) and message.state in ("landed", "cancelled"):
+            ending = message.state
+        if ending or time.monotonic() - started > GIVE_UP_SECONDS:
+            daemon.stop()
+
+    with contextlib.closing(LiveCopter(HEIGHT, START)) as live:
+        # Any free port, so that the demo runs beside a real daemon, unless the user named one.
+        usual = config.zmq.publish == Config().zmq.publish
+        config = replace(
+            config,
+            control=True,
+            camera=Camera("sim"),
+            mavlink=Mavlink(live.url),
+            sim=Sim(SEED, walk_in=True),
+            zmq=replace(config.zmq, publish="tcp://127.0.0.1:*") if usual else config.zmq,
+            shm=Shm(enabled=False) if usual else config.shm,
+        )
+        logging.getLogger("alight.daemon.flight").setLevel(logging.WARNING)  # it would repeat what is printed
+        log.info("flying towards a crowd in real time; this takes about a minute")
+        daemon = Daemon(config, VISION_PROCESS, listen, str(video))
+        if status := daemon.run():
+            return status
+    log.info("%s; the video is %s", "landed" if ending == "landed" else "the aircraft did not land", video)
+    return 0 if ending == "landed" else 1

@@ -1,0 +1,66 @@
+"""Draws what alight found onto a picture."""
+
+from pathlib import Path
+
+import cv2
+
+from ..arrays import Array
+from ..errors import UserError
+from ..messages import Detections
+
+Colour = tuple[int, int, int]
+PERSON, OTHER, DANGER, SAFE, WHITE, PANEL = (
+    (0, 215, 255),
+    (255, 190, 70),
+    (60, 60, 240),
+    (110, 230, 90),
+    (255, 255, 255),
+    (32, 28, 26),
+)
+
+
+def text(picture: Array, words: str, at: tuple[int, int], colour: Colour = WHITE, size: float = 0.5) -> None:
+    """`at` is the bottom left corner."""
+    (width, height), below = cv2.getTextSize(words, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
+    cv2.rectangle(picture, (at[0] - 2, at[1] - height - 2), (at[0] + width + 2, at[1] + below), PANEL, -1)
+    cv2.putText(picture, words, at, cv2.FONT_HERSHEY_SIMPLEX, size, colour, 1, cv2.LINE_AA)
+
+
+def annotate(picture: Array, found: Detections, alerts: list[str], tracks: bool = True) -> Array:
+    """Boxes, groups and alerts, on a copy. The picture may be the frame at another size."""
+    picture, zoom = picture.copy(), picture.shape[1] / found.size[0]
+    unit = max(picture.shape[1] / 1280, 0.75)
+    for group in found.crowd.groups if found.crowd.present else ():
+        x0, y0, x1, y1 = (round(value * zoom) for value in group.box)
+        cv2.rectangle(picture, (x0 - 6, y0 - 6), (x1 + 6, y1 + 6), DANGER, round(2 * unit))
+        text(picture, f"group of {group.count}", (x0 - 4, y1 + round(24 * unit)), WHITE, 0.5 * unit)
+    for each in found.objects:
+        x0, y0, x1, y1 = (round(value * zoom) for value in each.box)
+        colour = PERSON if each.label == "person" else OTHER
+        cv2.rectangle(picture, (x0, y0), (x1, y1), colour, round(unit))
+        if tracks and each.track and y1 - y0 > 28 * unit:
+            text(picture, str(each.track), (x0 + 2, y0 - 5), colour, 0.4 * unit)
+    for row, words in enumerate(alerts, 1):
+        text(picture, words.upper(), (12, round(32 * unit * row)), DANGER, 0.8 * unit)
+    return picture
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"{folder}: {error.strerror}") from error
+
+
+def save(path: Path, picture: Array) -> None:
+    try:
+        path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from error
+
+
+def open_video(path: Path, fps: float, size: tuple[int, int]) -> cv2.VideoWriter:
+    writer = cv2.VideoWriter(str(path.absolute()), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), round(fps, 2), size)
+    if not writer.isOpened():
+        raise UserError(f"{path}: cannot be written")
+    return writer

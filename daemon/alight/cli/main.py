@@ -1,0 +1,119 @@
+"""Reads the command line, and turns a user's mistake into one line and exit status 2."""
+
+import argparse
+import importlib
+import importlib.metadata
+import logging
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import msgspec
+
+from .. import config
+from ..errors import UserError
+
+# Flags that are short for a config key.
+KEYS = {
+    "camera": "camera.source",
+    "role": "camera.role",
+    "mavlink": "mavlink.url",
+    "model": "model",
+    "min_score": "min_score",
+}
+OPTIONS: dict[str, dict[str, Any]] = {
+    "--camera": {"metavar": "SOURCE", "help": "/dev/videoN, rtsp://..., a video, a folder of pictures, or sim"},
+    "--role": {"help": "what the camera looks at: ground"},
+    "--mavlink": {"metavar": "URL", "help": "/dev/serial0, udpin:HOST:PORT, udpout:HOST:PORT or tcp:HOST:PORT"},
+    "--model": {"metavar": "M", "help": "a shipped model's name, or a bundle's folder"},
+    "--min-score": {"metavar": "X", "help": "report objects that score at least this, from 0 to 1"},
+    "--json": {"action": "store_true", "help": "one message a line"},
+    "--out": {"metavar": "DIR", "type": Path, "help": "folder for annotated pictures and video"},
+    "--connect": {"metavar": "ADDRESS", "help": "where the daemon publishes (default: zmq.publish)"},
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message} (see {self.prog} --help)")
+
+
+def _between(kind: type, least: float, most: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        value: float = kind(text)
+        if not least <= value <= most:
+            raise argparse.ArgumentTypeError(f"{text} is not between {least} and {most}")
+        return value
+
+    return number
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="alight", description="On-board vision for drones: people, crowds and emergency landings.")
+    parser.add_argument("--version", action="version", version=importlib.metadata.version("alight"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str, *options: str, module: str = "") -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(module=module or name)
+        command.add_argument("-c", "--config", metavar="FILE", type=Path, help="a TOML config file")
+        command.add_argument("--set", metavar="KEY=VALUE", action="append", default=[], help="override a config key")
+        for option in options:
+            command.add_argument(option, **OPTIONS[option])
+        return command
+
+    add("demo", "watch the whole system land a simulated aircraft", "--json", "--out")
+    add("run", "the daemon", "--camera", "--role", "--mavlink", "--model", "--min-score")
+    analyze = add(
+        "analyze", "go through recorded pictures or video", "--role", "--model", "--min-score", "--json", "--out"
+    )
+    analyze.add_argument("paths", metavar="PATH", type=Path, nargs="+", help="pictures, videos or folders")
+    add("watch", "print what a daemon publishes", "--connect", "--json").add_argument(
+        "topics", metavar="TOPIC", nargs="*"
+    )
+    add("land", "ask a running daemon to land", "--connect", module="ask")
+    add("cancel", "ask a running daemon to hand the aircraft back", "--connect", module="ask")
+    sim = add("sim", "fly simulated landings, faster than real time", "--model", "--json")
+    sim.add_argument("--ground", metavar="PICTURE", type=Path, help="land on this picture, taken from straight above")
+    sim.add_argument(
+        "--width", metavar="METRES", type=_between(float, 5, 2000), help="how wide the picture's ground is"
+    )
+    sim.add_argument("--flights", metavar="N", type=_between(int, 1, 100_000), default=10)
+    sim.add_argument("--seed", metavar="N", type=_between(int, 0, 2**32), default=0, help="of the first flight")
+    calibrate = add("calibrate", "find the camera's field of view, mount and delay in flight", "--camera", "--mavlink")
+    calibrate.add_argument("--seconds", type=_between(float, 15, 600), default=40, help="of flight to record")
+    add("bench", "time each stage on this board", "--model", "--json")
+    return parser
+
+
+def guarded(work: Callable[[], int]) -> int:
+    logging.basicConfig(level=logging.INFO, format="alight: %(message)s")
+    try:
+        status = work()
+        sys.stdout.flush()
+    except UserError as error:
+        print("alight:", *str(error).splitlines(), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status
+
+
+def _dispatch() -> int:
+    args = build_parser().parse_args()
+    given = {key: value for flag, key in KEYS.items() if (value := getattr(args, flag, None)) is not None}
+    settings = config.load(
+        args.config, [*args.set, *(f"{key}={msgspec.json.encode(value).decode()}" for key, value in given.items())]
+    )
+    # Each command imports only what it needs: the flight side never loads OpenCV.
+    status: int = importlib.import_module(f".{args.module}", __package__).main(args, settings)
+    return status
+
+
+def main() -> int:
+    return guarded(_dispatch)

@@ -1,0 +1,57 @@
+"""alight sim"""
+
+import argparse
+import logging
+
+from tqdm import tqdm
+
+from ..cameras.files import Recording
+from ..config import Config
+from ..daemon.vision import load_detector
+from ..errors import UserError
+from ..messages import Flight, Stamper
+from ..sim.flights import NEAR, fly
+from ..sim.ground import Ground
+from .text import line
+
+log = logging.getLogger(__name__)
+LARGEST_SIDE = 32_000  # pixels; OpenCV's limit for a warp
+
+
+def _ground(args: argparse.Namespace) -> Ground | None:
+    if (args.ground is None) != (args.width is None):
+        raise UserError("--ground and --width go together")
+    if args.ground is None:
+        return None
+    picture = next(iter(Recording(args.ground))).picture
+    if max(picture.shape) > LARGEST_SIDE:
+        raise UserError(f"{args.ground}: over the limit of {LARGEST_SIDE} pixels a side")
+    return Ground(picture, args.width / picture.shape[1])
+
+
+def summary(flights: list[Flight]) -> str:
+    text = f"{sum(each.landed for each in flights)} of {len(flights)} landed"
+    if flights[0].safe_ground is None:
+        return text
+
+    def near(distances: list[float | None]) -> int:
+        return sum(distance is not None and distance < NEAR for distance in distances)
+
+    return (
+        f"{text}, {sum(bool(each.safe_ground) for each in flights)} on safe ground, "
+        f"{near([each.nearest_person for each in flights])} within {NEAR:.0f} m of a person "
+        f"({near([each.nearest_seen_person for each in flights])} of one who had been in view). "
+        f"Coming straight down: {sum(bool(each.blind_safe_ground) for each in flights)} on safe ground, "
+        f"{near([each.blind_nearest_person for each in flights])} within {NEAR:.0f} m of a person"
+    )
+
+
+def main(args: argparse.Namespace, config: Config) -> int:
+    ground, detector, stamper, flights = _ground(args), load_detector(config), Stamper(), []
+    logging.getLogger("alight.daemon").setLevel(logging.WARNING)
+    for seed in tqdm(range(args.seed, args.seed + args.flights), unit="flight", disable=None, leave=False):
+        flights.append(fly(seed, config, detector, ground))
+        with tqdm.external_write_mode():
+            print(line(stamper.stamp(flights[-1]), args.json), flush=True)
+    log.info("%s", summary(flights))
+    return 0

@@ -1,0 +1,50 @@
+"""Messages as lines for people, or as JSON."""
+
+from collections import Counter
+from typing import Any
+
+import msgspec
+
+from ..messages import Message
+
+
+def _metres(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:.1f} m"
+
+
+def describe(message: dict[str, Any]) -> str:
+    match message:
+        case {"topic": "detections", "crowd": crowd}:
+            counts = Counter(each["label"] for each in message["objects"])
+            parts = [f"{count} {label}" for label, count in sorted(counts.items())] or [message["blind"] or "nothing"]
+            return (
+                f"{message['source']} frame {message['frame']}: {', '.join(parts)}"
+                + f"; crowd of {crowd['count']}" * crowd["present"]
+            )
+        case {"topic": "alert", "position": position}:
+            where = f" at {position['lat']:.6f}, {position['lon']:.6f}" if position else ""
+            frame = "" if message["frame"] is None else f" ({message['source']} frame {message['frame']})"
+            return f"alert {message['id']}: {message['kind']} {message['state']}{where}{frame}"
+        case {"topic": "landing"}:
+            return f"landing {message['state']}: {message['reason']}"
+        case {"topic": "status"}:
+            notes = [
+                f"{message['fps']} fps",
+                *message["problems"],
+                *(f"{alert['kind']} alert" for alert in message["alerts"]),
+            ]
+            return f"status {message['health']}: {'; '.join(notes)}"
+        case {"topic": "flight"}:
+            ground = {True: "safe ground", False: "UNSAFE GROUND", None: f"pixel {message['touchdown']}"}[
+                message["safe_ground"]
+            ]
+            outcome = f"landed on {ground} after {message['seconds']} s" if message["landed"] else "DID NOT LAND"
+            return f"flight {message['seed']}: {outcome}, {message['aborts']} aborts, nearest person {_metres(message['nearest_person'])}"
+    return str(message)
+
+
+def line(message: Message | dict[str, Any], as_json: bool) -> str:
+    if as_json:
+        return msgspec.json.encode(message).decode()
+    text = describe(msgspec.to_builtins(message))
+    return text if text.isprintable() else repr(text)[1:-1]  # a file's name must not drive the terminal

@@ -1,0 +1,61 @@
+"""The program that the daemon starts for its vision side."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..cameras import sources
+from ..cameras.frame import Frame
+from ..cameras.newest import Newest
+from ..config import Config
+from ..daemon.child import Parent
+from ..daemon.vision import Vision, load_detector
+from ..links.shm import Slot
+from .main import guarded
+
+
+def open_camera(config: Config, simulator: Slot) -> Iterator[Frame]:
+    if config.camera.kind == "sim":
+        from ..sim import live
+
+        return live.camera(config, simulator)
+    return (
+        sources.play(Path(config.camera.source))
+        if config.camera.kind == "recording"
+        else sources.capture(config.camera)
+    )
+
+
+def main() -> int:
+    parent = Parent()
+    config, film, busy = parent.orders.config, None, threading.Lock()
+    if parent.orders.video:
+        from .film import Film
+
+        film = Film(Path(parent.orders.video), config)
+
+    def leave() -> None:
+        """At once, since the camera's thread may be stuck in a read."""
+        if busy.acquire(timeout=1) and film:
+            film.close()
+        os._exit(0)
+
+    parent.when_gone(leave)
+    vision = Vision(config, load_detector(config), live=config.camera.kind != "recording")
+    frames = Newest(open_camera(config, Slot(parent.orders.simulator)))
+    if config.camera.kind != "recording":  # a recording may yet prove unreadable
+        parent.ring()
+    for frame in frames:
+        with busy:
+            seen, briefing = vision.perceive(frame), parent.briefing()
+            sight = vision.place(seen, briefing)
+            parent.ring(sight)
+            if film:
+                film.add(vision, sight, briefing)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(guarded(main))

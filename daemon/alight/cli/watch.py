@@ -1,0 +1,27 @@
+"""alight watch"""
+
+import argparse
+import logging
+
+from ..config import Config
+from ..errors import UserError
+from ..links import bus
+from ..messages import TOPICS
+from .text import line
+
+log = logging.getLogger(__name__)
+SILENCE_MS = 3000
+
+
+def main(args: argparse.Namespace, config: Config) -> int:
+    if unknown := set(args.topics) - set(TOPICS):
+        raise UserError(f"unknown topic {min(unknown)}; the topics are {', '.join(TOPICS)}")
+    address, topics, warned = args.connect or config.zmq.publish, args.topics or TOPICS, False
+    # Status comes every second, so it tells a quiet topic from a dead daemon.
+    for message in bus.subscribe(address, config.zmq.key, [*{*topics, "status"}], SILENCE_MS):
+        if message is None and not warned:
+            log.warning("nothing from %s; waiting", address)
+        elif message and message["topic"] in topics:
+            print(line(message, args.json), flush=True)
+        warned = message is None
+    return 0

@@ -1,0 +1,214 @@
+"""One autopilot, as component 191 of its system sees it."""
+
+import logging
+import math
+from collections import deque
+
+from ...config import Config
+from ...records import FENCE_MARGIN, Aircraft, Answer, Command, LookDown, Request, Say, Truth, Zone
+from . import encode
+from .fence import FenceReader
+from .firmware import STREAMS, Firmware, identify
+from .telemetry import Telemetry
+from .triggers import COMPONENT, CommandTrigger, SwitchTrigger
+from .wire import Message, Wire, is_autopilot, mavlink
+
+log = logging.getLogger(__name__)
+SILENT = 2.5  # seconds without a heartbeat
+SCRIPT_NAME, SCRIPT_SILENT = "ALIGHT", 3.0  # autopilots/alight.lua says this twice a second
+RECHECK_BEATS = 20
+SIMULATOR_STATE = {
+    "SIM_STATE": mavlink.MAVLINK_MSG_ID_SIM_STATE,
+    "HIL_STATE_QUATERNION": mavlink.MAVLINK_MSG_ID_HIL_STATE_QUATERNION,
+}
+FAILSAFE = (mavlink.MAV_STATE_CRITICAL, mavlink.MAV_STATE_EMERGENCY)
+
+
+class Autopilot:
+    def __init__(self, wire: Wire, config: Config) -> None:
+        self._wire, self._config = wire, config
+        self.telemetry = Telemetry(config.camera.gimbal)
+        self.system: int | None = None
+        self.firmware: Firmware | None = None
+        self.requests: deque[tuple[Request, Message | None]] = deque(maxlen=8)
+        self.beats = 0  # ours, since it was last silent or rebooted
+        self.fence: tuple[Zone, ...] = ()
+        self._ceiling: float | None = None
+        self._parameters: dict[str, float] = {}
+        self._unmet = {"hold", "steer"}
+        self._fence = FenceReader(0)
+        self._command, self._switch = CommandTrigger(), SwitchTrigger()
+        self._next_beat, self._script_at = -math.inf, -math.inf
+        self._refusals = self._reboots = 0
+        self.armed = False
+
+    def _send(self, *messages: Message) -> None:
+        for message in messages:
+            self._wire.send(message, self.system or 1, COMPONENT)
+
+    def poll(self, now: float) -> None:
+        for message in self._wire.receive():
+            self._take(message, now)
+        if now >= self._next_beat:
+            self._next_beat = now + 1
+            self._beat(now)
+
+    def _take(self, message: Message, now: float) -> None:
+        kind = message.get_type()
+        if self.system is None and is_autopilot(message):
+            self.system, self.firmware, self._next_beat = message.get_srcSystem(), identify(message), now
+            self._fence = FenceReader(message.get_srcSystem())
+        if kind in ("COMMAND_LONG", "COMMAND_INT") and (message.target_system, message.target_component) == (
+            self.system,
+            COMPONENT,
+        ):
+            outcome = self._command.read(message)
+            if isinstance(outcome, str):
+                self.requests.append(("land" if outcome == "land" else "cancel", message))
+            else:
+                self._send(outcome)
+        if message.get_srcSystem() != self.system or (
+            message.get_srcComponent() != 1 and kind != "GIMBAL_DEVICE_ATTITUDE_STATUS"
+        ):
+            return
+        self.telemetry.take(message, now)
+        if kind == "PARAM_VALUE" and self.firmware and message.param_id in self.firmware.parameters:
+            if math.isfinite(value := self.firmware.value(message)):
+                self._parameters[message.param_id] = value
+                self._unmet = {rule.needed_to for rule in self.firmware.wrong(self._parameters)}
+        elif kind == "NAMED_VALUE_FLOAT" and message.name == SCRIPT_NAME:
+            self._script_at = now
+        elif kind == "COMMAND_ACK" and message.command == mavlink.MAV_CMD_DO_SET_MODE:
+            self._refusals += message.result != mavlink.MAV_RESULT_ACCEPTED
+        elif kind in ("MISSION_COUNT", "MISSION_ITEM_INT") and message.target_component == COMPONENT:
+            self._send(*self._fence.take(message))
+
+    def _beat(self, now: float) -> None:
+        """Once a second: our heartbeat, and asking for whatever is missing."""
+        kinds = mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_AUTOPILOT_INVALID
+        self._send(
+            mavlink.MAVLink_heartbeat_message(*kinds, 0, 0, mavlink.MAV_STATE_ACTIVE, 3), *self._command.progress()
+        )
+        heartbeat = self.telemetry.get("HEARTBEAT", now, SILENT)
+        if heartbeat is None or self.system is None or self.telemetry.reboots != self._reboots:
+            self.beats, self._reboots = 0, self.telemetry.reboots
+            return
+        armed = bool(heartbeat.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
+        again = self.beats % RECHECK_BEATS == 0 or armed != self.armed
+        self.beats, self.armed = self.beats + 1, armed
+        # A ground station can reset the rates, and a request can be lost.
+        if again or self.beats == 3 or self.telemetry.get("LOCAL_POSITION_NED", now) is None:
+            self._request_streams(self.system)
+        if self.firmware:
+            for name in self.firmware.parameters:
+                if again or (name not in self._parameters and self.beats < 10):
+                    self._send(mavlink.MAVLink_param_request_read_message(self.system, 1, name.encode(), -1))
+            self._read_fence(self.firmware, now, again)
+
+    def _request_streams(self, system: int) -> None:
+        streams = dict(self.firmware.streams if self.firmware else STREAMS)
+        if self._config.camera.gimbal:
+            streams[mavlink.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS] = 10
+        if self._config.camera.kind == "sim":
+            streams |= dict.fromkeys(SIMULATOR_STATE.values(), 25)
+        self._send(
+            *(
+                encode.command_long(system, mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, kind, 1e6 / rate)
+                for kind, rate in streams.items()
+            )
+        )
+
+    def _read_fence(self, firmware: Firmware, now: float, again: bool) -> None:
+        drawn, radius, height = firmware.limits(self._parameters)
+        if again:
+            self._fence.refresh()
+        self._send(*(self._fence.request() if drawn else ()))
+        if origin := self.telemetry.origin:
+            home = self.telemetry.get("HOME_POSITION", now, math.inf)
+            centre, floor = (
+                (origin.local(home.latitude / 1e7, home.longitude / 1e7), origin.alt - home.altitude / 1000)
+                if home
+                else ((0.0, 0.0), 0.0)
+            )
+            self.fence = (
+                *(self._fence.zones(origin) if drawn else ()),
+                *([Zone(True, (centre,), radius)] if radius else ()),
+            )
+            self._ceiling = floor - height + FENCE_MARGIN if height else None
+
+    def _script_runs(self, now: float) -> bool:
+        return now - self._script_at < SCRIPT_SILENT
+
+    def aircraft(self, now: float) -> Aircraft | None:
+        telemetry, firmware = self.telemetry, self.firmware
+        heartbeat = telemetry.get("HEARTBEAT", now, SILENT)
+        if heartbeat is None:
+            return None
+        extended = telemetry.get("EXTENDED_SYS_STATE", now)
+        on_ground = extended is not None and extended.landed_state == mavlink.MAV_LANDED_STATE_ON_GROUND
+        flying = bool(heartbeat.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED) and not on_ground
+        channels = telemetry.channels(now) or [None] * 18
+        switch = self._config.mavlink.switch
+        if switch and (request := self._switch.read(channels[switch - 1], flying, now)):
+            self.requests.append((request, None))
+        sticks = tuple(value for value in channels[:4] if value)
+        mode_channel = int(self._parameters.get(firmware.mode_channel, 0)) if firmware else 0
+        seconds, critical = telemetry.battery(now)
+        return Aircraft(
+            flying=flying,
+            mode=firmware.mode(heartbeat.custom_mode) if firmware else "unknown",
+            position=telemetry.position(now),
+            velocity=telemetry.velocity,
+            origin=telemetry.origin,
+            epoch=telemetry.epoch,
+            failsafe=(heartbeat.system_status in FAILSAFE or critical) + critical,
+            battery_seconds=seconds,
+            sticks=sticks if len(sticks) == 4 else None,
+            mode_switch=channels[mode_channel - 1] if 0 < mode_channel <= 18 else None,
+            refusals=self._refusals,
+            can_hold=firmware is not None
+            and ("hold" not in self._unmet if firmware.is_px4 else self._script_runs(now)),
+            can_steer=firmware is not None and not firmware.is_px4 and "steer" not in self._unmet,
+            ceiling=self._ceiling,
+        )
+
+    def simulator_state(self, now: float) -> Truth | None:
+        for kind in SIMULATOR_STATE:
+            if message := self.telemetry.get(kind, now):
+                return Truth(self.telemetry.newest[kind][0], message.to_dict(), self.telemetry.origin)
+        return None
+
+    def problems(self, now: float) -> list[str]:
+        """What is set up wrong. alight names parameters, and never changes them."""
+        if self.firmware is None or self.beats < 4:
+            return []
+        found = [f"set {rule.name} to {rule.wanted}" for rule in self.firmware.wrong(self._parameters)]
+        return (
+            found
+            if self.firmware.is_px4 or self._script_runs(now)
+            else [*found, "alight.lua is not running: no aborts"]
+        )
+
+    def send(self, command: Command, aircraft: Aircraft | None, now: float) -> None:
+        if isinstance(command, Say):
+            self._send(encode.status_text(command))
+        elif (
+            self.system
+            and self.firmware
+            and aircraft
+            and (self._config.camera.gimbal or not isinstance(command, LookDown))
+        ):
+            try:
+                self._send(
+                    *encode.encode(
+                        command, self.system, self.firmware, aircraft, self.telemetry.get("ATTITUDE", now, 0.5)
+                    )
+                )
+            except encode.OutOfRange as error:
+                log.error("not sent, as out of range: %s", error)
+
+    def answer(self, command: Message, answer: Answer) -> None:
+        self._send(self._command.answer(command, answer))
+
+    def finish(self, landed: bool) -> None:
+        self._send(*self._command.finish(landed))

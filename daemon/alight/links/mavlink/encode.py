@@ -1,0 +1,109 @@
+"""Commands as MAVLink messages. Each is checked here, as it leaves."""
+
+import math
+
+from ...records import Aircraft, Command, Goto, LookDown, Relocate, Say, SetMode, Sound, SteerTo, Vector
+from .firmware import Firmware
+from .wire import Message, mavlink
+
+POSITION_ONLY = 0x0DF8
+REACH = {Goto: 15.0, SteerTo: 200.0, Relocate: 2000.0}  # metres from the aircraft
+TUNE = b"MFT200L8O5CGCGCGCGCGCGCGCG"
+TEXT_BYTES = 50
+
+
+class OutOfRange(Exception):
+    pass
+
+
+def command_long(system: int, command: int, *params: float) -> Message:
+    return mavlink.MAVLink_command_long_message(system, 1, command, 0, *params, *[0] * (7 - len(params)))
+
+
+def status_text(say: Say) -> Message:
+    severity = mavlink.MAV_SEVERITY_WARNING if say.urgent else mavlink.MAV_SEVERITY_NOTICE
+    return mavlink.MAVLink_statustext_message(severity, f"alight: {say.text}".encode("ascii", "replace")[:TEXT_BYTES])
+
+
+def _checked(command: Goto | SteerTo | Relocate, aircraft: Aircraft) -> Vector:
+    """The way from the aircraft to the command's position."""
+    # Written so that NaN fails too.
+    if aircraft.position is None or not math.dist(command.position, aircraft.position) <= REACH[type(command)]:
+        raise OutOfRange(f"{command} with the aircraft at {aircraft.position}")
+    north, east, down = (a - b for a, b in zip(command.position, aircraft.position, strict=True))
+    return north, east, down
+
+
+def _to_body(offset: Vector, attitude: Message) -> Vector:
+    x, y, z = offset
+    for angle, axis in ((attitude.yaw, "z"), (attitude.pitch, "y"), (attitude.roll, "x")):
+        c, s = math.cos(angle), math.sin(angle)
+        x, y, z = {
+            "z": (c * x + s * y, c * y - s * x, z),
+            "y": (c * x - s * z, y, c * z + s * x),
+            "x": (x, c * y + s * z, c * z - s * y),
+        }[axis]
+    return x, y, z
+
+
+def _pilot_mode(aircraft: Aircraft) -> str:
+    """With no receiver a stick mode would read the throttle as closed, so the aircraft just hovers."""
+    if aircraft.sticks is None and aircraft.position:
+        return "hover"
+    return "position" if aircraft.position else "altitude"
+
+
+def encode(
+    command: Command, system: int, firmware: Firmware, aircraft: Aircraft, attitude: Message | None
+) -> list[Message]:
+    match command:
+        case Goto(position):
+            _checked(command, aircraft)
+            frame = mavlink.MAV_FRAME_LOCAL_NED
+            return [
+                mavlink.MAVLink_set_position_target_local_ned_message(
+                    0, system, 1, frame, POSITION_ONLY, *position, *[0] * 8
+                )
+            ]
+        case SteerTo() if attitude:
+            offset = _to_body(_checked(command, aircraft), attitude)
+            frame, kind = mavlink.MAV_FRAME_BODY_FRD, mavlink.LANDING_TARGET_TYPE_VISION_OTHER
+            return [
+                mavlink.MAVLink_landing_target_message(
+                    0, 0, frame, 0, 0, math.hypot(*offset), 0, 0, *offset, [1, 0, 0, 0], kind, 1
+                )
+            ]
+        case Relocate(position) if aircraft.origin:
+            _checked(command, aircraft)
+            place = aircraft.origin.locate(*position)
+            # The usual speed, a change of mode, and (NaN, as MAVLink defines it) no change of heading.
+            params = -1, 1, 0, math.nan, round(place.lat * 1e7), round(place.lon * 1e7), place.alt
+            return [
+                mavlink.MAVLink_command_int_message(
+                    system, 1, mavlink.MAV_FRAME_GLOBAL, mavlink.MAV_CMD_DO_REPOSITION, 0, 0, *params
+                )
+            ]
+        case SetMode(mode):
+            numbers = firmware.modes[_pilot_mode(aircraft) if mode == "pilot" else mode]
+            return [
+                command_long(system, mavlink.MAV_CMD_DO_SET_MODE, mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, *numbers)
+            ]
+        case LookDown():
+            claim = command_long(
+                system,
+                mavlink.MAV_CMD_DO_GIMBAL_MANAGER_CONFIGURE,
+                system,
+                mavlink.MAV_COMP_ID_ONBOARD_COMPUTER,
+                -1,
+                -1,
+            )
+            to_horizon = mavlink.GIMBAL_MANAGER_FLAGS_ROLL_LOCK | mavlink.GIMBAL_MANAGER_FLAGS_PITCH_LOCK
+            return [
+                claim,
+                command_long(
+                    system, mavlink.MAV_CMD_DO_GIMBAL_MANAGER_PITCHYAW, -90, 0, math.nan, math.nan, to_horizon
+                ),
+            ]
+        case Sound():
+            return [mavlink.MAVLink_play_tune_message(system, 1, TUNE, b"")]
+    return []

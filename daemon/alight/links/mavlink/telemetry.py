@@ -1,0 +1,159 @@
+"""What the autopilot has said lately, with the time at which each thing was true."""
+
+import math
+from collections import deque
+
+from ...records import Origin, Vector
+from .wire import Message, mavlink
+
+FRESH = 1.5  # seconds
+CLOCK_DRIFT = 1e-3  # the most by which the two clocks part, in seconds a second
+JUMP = 3.0  # metres that no flight explains
+RESERVE_PERCENT, SECONDS_A_PERCENT = 10, 6.0  # as for an aircraft that flies ten minutes
+DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_270
+Quaternion = tuple[float, float, float, float]
+
+
+def quaternion(roll: float, pitch: float, yaw: float) -> Quaternion:
+    cr, cp, cy = (math.cos(angle / 2) for angle in (roll, pitch, yaw))
+    sr, sp, sy = (math.sin(angle / 2) for angle in (roll, pitch, yaw))
+    return (
+        cr * cp * cy + sr * sp * sy,
+        sr * cp * cy - cr * sp * sy,
+        cr * sp * cy + sr * cp * sy,
+        cr * cp * sy - sr * sp * cy,
+    )
+
+
+def _finite(*values: float) -> bool:
+    return math.isfinite(sum(values))
+
+
+class Telemetry:
+    def __init__(self, gimbal: bool) -> None:
+        self._gimbal = gimbal
+        self.newest: dict[str, tuple[float, Message]] = {}
+        self._clock: tuple[float, float] | None = None  # its last time, and ours less its
+        self.positions: deque[tuple[float, ...]] = deque(maxlen=40)
+        self.attitudes: deque[tuple[float, ...]] = deque(maxlen=80)
+        self.velocity: Vector = (0.0, 0.0, 0.0)
+        self.origin: Origin | None = None
+        self.epoch = self.reboots = 0
+
+    def get(self, kind: str, now: float, within: float = FRESH) -> Message | None:
+        at, message = self.newest.get(kind, (-math.inf, None))
+        return message if now - at <= within else None
+
+    def _when(self, message: Message, now: float) -> float:
+        """Its time on our clock. The least delay ever seen gives the offset."""
+        its = message.time_boot_ms / 1000
+        if self._clock and its < self._clock[0] - 2:
+            self._clock, self.origin, self.epoch, self.reboots = None, None, self.epoch + 1, self.reboots + 1
+        offset = now - its
+        if self._clock and offset < self._clock[1] + 2:
+            offset = min(offset, self._clock[1] + CLOCK_DRIFT * max(its - self._clock[0], 0))
+        self._clock = max(its, self._clock[0] if self._clock else its), offset
+        return float(its + offset)
+
+    def take(self, message: Message, now: float) -> None:
+        kind = message.get_type()
+        if kind == "ATTITUDE":
+            if not _finite(message.roll, message.pitch, message.yaw):
+                return
+            when = self._when(message, now)
+            if not self._gimbal:
+                self._add_attitude(when, quaternion(message.roll, message.pitch, message.yaw))
+        elif kind == "LOCAL_POSITION_NED":
+            if not _finite(message.x, message.y, message.z, message.vx, message.vy, message.vz):
+                return
+            self._add_position(
+                self._when(message, now), (message.x, message.y, message.z), (message.vx, message.vy, message.vz)
+            )
+        elif kind == "GLOBAL_POSITION_INT":
+            self._find_origin(message, now)
+        elif kind == "GIMBAL_DEVICE_ATTITUDE_STATUS" and self._gimbal:
+            self._add_gimbal(message, now)
+        elif (kind == "DISTANCE_SENSOR" and message.orientation != DOWN) or (kind == "BATTERY_STATUS" and message.id):
+            return
+        self.newest[kind] = now, message
+
+    def _add_attitude(self, when: float, turn: Quaternion) -> None:
+        if self.attitudes and when - self.attitudes[-1][0] < 0.02:
+            return
+        # q and -q are one attitude; neighbours must agree in sign to be interpolated.
+        agrees = not self.attitudes or sum(a * b for a, b in zip(turn, self.attitudes[-1][1:], strict=True)) >= 0
+        self.attitudes.append((when, *(part if agrees else -part for part in turn)))
+
+    def _add_gimbal(self, message: Message, now: float) -> None:
+        body, (w, x, y, z) = self.get("ATTITUDE", now), message.q
+        if body and _finite(w, x, y, z) and math.hypot(w, x, y, z) > 0.5:
+            # Roll and pitch are to the horizon. Yaw is from the nose, unless a flag says from north.
+            from_north = message.flags & 64 or (message.flags & 16 and not message.flags & 32)
+            c, _, _, s = quaternion(0, 0, 0 if from_north else body.yaw)
+            self._add_attitude(now, (c * w - s * z, c * x - s * y, c * y + s * x, c * z + s * w))
+
+    def _reckon(self, when: float) -> Vector:
+        then, north, east, down = self.positions[-1]
+        (vn, ve, vd), dt = self.velocity, when - then
+        return north + vn * dt, east + ve * dt, down + vd * dt
+
+    def _add_position(self, when: float, position: Vector, velocity: Vector) -> None:
+        if self.positions:
+            gap = when - self.positions[-1][0]
+            if gap < 0.04:
+                return
+            if gap < 0.5 and math.dist(self._reckon(when), position) > JUMP:
+                self.epoch += 1
+                self.positions.clear()
+        self.positions.append((when, *position))
+        self.velocity = velocity
+
+    def _find_origin(self, message: Message, now: float) -> None:
+        if self.position(now) and (message.lat or message.lon):
+            north, east, down = self._reckon(self._when(message, now))
+            place = Origin(message.lat / 1e7, message.lon / 1e7, message.alt / 1000).locate(-north, -east, -down)
+            origin = Origin(place.lat, place.lon, place.alt or 0.0)
+            if (
+                self.origin is None
+                or math.hypot(*self.origin.local(origin.lat, origin.lon), origin.alt - self.origin.alt) > 1
+            ):
+                self.origin = origin
+
+    def position(self, now: float) -> Vector | None:
+        """ArduCopter goes on sending a position after it has lost it, so its estimator's flags decide."""
+        estimator = self.get("EKF_STATUS_REPORT", now, 3) or self.get("ESTIMATOR_STATUS", now, 3)
+        if not self.positions or now - self.positions[-1][0] > 1 or (estimator and not estimator.flags & (8 | 16)):
+            return None
+        return self._reckon(now)
+
+    def ground_level(self, now: float) -> float | None:
+        """By the rangefinder, which ArduCopter reports even when it is out of range."""
+        beam, body = self.get("DISTANCE_SENSOR", now, 0.4), self.get("ATTITUDE", now)
+        if (
+            not (beam and body and self.positions)
+            or beam.signal_quality == 1
+            or not beam.min_distance < beam.current_distance < beam.max_distance
+        ):
+            return None
+        height = beam.current_distance / 100 * math.cos(body.roll) * math.cos(body.pitch)
+        return float(self._reckon(self.newest["DISTANCE_SENSOR"][0])[2] + height)
+
+    def channels(self, now: float) -> list[int | None] | None:
+        """RC channels 1 to 18. After a loss ArduCopter repeats the last values, so the receiver's health decides."""
+        rc, health = self.get("RC_CHANNELS", now), self.get("SYS_STATUS", now, 3)
+        receiver = mavlink.MAV_SYS_STATUS_SENSOR_RC_RECEIVER
+        if rc is None or health is None or not health.onboard_control_sensors_health & receiver:
+            return None
+        return [value if 800 < (value := getattr(rc, f"chan{n}_raw")) < 2200 else None for n in range(1, 19)]
+
+    def battery(self, now: float) -> tuple[float | None, bool]:
+        """Seconds of flight left, and whether the autopilot calls the battery critical."""
+        battery = self.get("BATTERY_STATUS", now, 5)
+        if battery is None:
+            return None, False
+        by_charge = (
+            max(battery.battery_remaining - RESERVE_PERCENT, 0) * SECONDS_A_PERCENT
+            if battery.battery_remaining >= 0
+            else None
+        )
+        return battery.time_remaining if battery.time_remaining > 0 else by_charge, 3 <= battery.charge_state <= 6

@@ -1,0 +1,73 @@
+"""The two triggers that come over MAVLink: a command to component 191, and an RC switch."""
+
+from ...records import Answer, Request
+from .wire import Message, mavlink
+
+COMPONENT = mavlink.MAV_COMP_ID_ONBOARD_COMPUTER
+SWITCH_ON, SWITCH_OFF = 1700, 1300  # microseconds
+SWITCH_SECONDS = 0.15  # that it must stay on, so that one bad RC frame lands nothing
+RESULTS = {
+    "started": mavlink.MAV_RESULT_IN_PROGRESS,
+    "done": mavlink.MAV_RESULT_ACCEPTED,
+    "busy": mavlink.MAV_RESULT_TEMPORARILY_REJECTED,
+    "refused": mavlink.MAV_RESULT_DENIED,
+}
+CANCELLED = 6  # MAV_RESULT_CANCELLED, which ArduPilot's dialect lacks
+
+
+def acknowledge(command: Message, result: int) -> Message:
+    return mavlink.MAVLink_command_ack_message(
+        command.command, result, 255, 0, command.get_srcSystem(), command.get_srcComponent()
+    )
+
+
+class CommandTrigger:
+    """MAV_CMD_USER_1, acknowledged as a long-running command."""
+
+    def __init__(self) -> None:
+        self._running: Message | None = None
+
+    def read(self, command: Message) -> Request | Message:
+        """The request that a command makes, or else the acknowledgement that settles it."""
+        if command.command != mavlink.MAV_CMD_USER_1:
+            return acknowledge(command, mavlink.MAV_RESULT_UNSUPPORTED)
+        if command.param1 not in (0, 1):
+            return acknowledge(command, mavlink.MAV_RESULT_DENIED)
+        if command.param1 and self._running and getattr(command, "confirmation", 0):
+            return acknowledge(command, mavlink.MAV_RESULT_IN_PROGRESS)  # our first answer was lost
+        return "land" if command.param1 else "cancel"
+
+    def answer(self, command: Message, answer: Answer) -> Message:
+        if answer.result == "started":
+            self._running = command
+        return acknowledge(command, RESULTS[answer.result])
+
+    def progress(self) -> list[Message]:
+        return [acknowledge(self._running, mavlink.MAV_RESULT_IN_PROGRESS)] if self._running else []
+
+    def finish(self, landed: bool) -> list[Message]:
+        running, self._running = self._running, None
+        return [acknowledge(running, mavlink.MAV_RESULT_ACCEPTED if landed else CANCELLED)] if running else []
+
+
+class SwitchTrigger:
+    """On lands and off cancels. It must be seen off in flight first, with a working receiver."""
+
+    def __init__(self) -> None:
+        self._state = "unknown"
+        self._on_since: float | None = None
+
+    def read(self, value: int | None, flying: bool, now: float) -> Request | None:
+        if value is None or not flying:
+            self._state = "unknown"
+        elif value < SWITCH_OFF:
+            was_on, self._state, self._on_since = self._state == "on", "off", None
+            return "cancel" if was_on else None
+        elif value <= SWITCH_ON:
+            self._on_since = None
+        elif self._state == "off":
+            self._on_since = now if self._on_since is None else self._on_since
+            if now - self._on_since >= SWITCH_SECONDS:
+                self._state = "on"
+                return "land"
+        return None

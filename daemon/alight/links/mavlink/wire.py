@@ -1,0 +1,141 @@
+"""MAVLink messages over UDP, TCP or a serial port. Nothing here blocks, and a broken link is opened again."""
+
+import contextlib
+import errno
+import hashlib
+import logging
+import os
+import re
+import socket
+import time
+from typing import Any, Protocol
+
+import serial
+from pymavlink.dialects.v20 import ardupilotmega as mavlink
+
+from ...config import Mavlink
+from ...errors import UserError
+
+__all__ = ["Message", "Port", "Wire", "mavlink"]
+log = logging.getLogger(__name__)
+Message = Any  # one of pymavlink's generated classes
+RETRY_SECONDS = 1.0
+MOST_READS = 200  # at a time, so that a flood cannot hold up a tick
+SIGNING_EPOCH = 1_420_070_400  # 2015, from when signatures count in units of 10 microseconds
+
+
+class Wire(Protocol):
+    def send(self, message: Message, system: int, component: int) -> None: ...
+    def receive(self) -> list[Message]: ...
+
+
+class Port:
+    def __init__(self, settings: Mavlink) -> None:
+        self._settings, self.url = settings, settings.url or ""
+        network = re.fullmatch(r"(udp|udpin|udpout|tcp):(?://)?([^:]+):(\d{1,5})", self.url)
+        if not (self.url.startswith("/dev/") or (network and int(network[3]) < 65536)):
+            raise UserError(
+                f"mavlink.url {self.url}: expected /dev/..., udpin:HOST:PORT, udpout:HOST:PORT or tcp:HOST:PORT"
+            )
+        self._kind = network[1] if network else "serial"
+        self._channel: socket.socket | serial.Serial | None = None
+        self._peer: tuple[str, int] | None = None
+        self._retry_at, self._reported = 0.0, False
+        self._codec = mavlink.MAVLink(self)
+        self._codec.robust_parsing = True
+        if settings.key:
+            signing = self._codec.signing
+            signing.secret_key, signing.sign_outgoing = hashlib.sha256(settings.key.encode()).digest(), True
+        try:
+            self._address = (socket.gethostbyname(network[2]), int(network[3])) if network else ("", 0)
+            if self._kind in ("udp", "udpin"):
+                self._channel = self._open()
+        except OSError as error:
+            raise UserError(f"mavlink.url {self.url}: {error.strerror}") from error
+
+    @property
+    def port(self) -> int:
+        assert isinstance(self._channel, socket.socket)
+        return int(self._channel.getsockname()[1])
+
+    def _open(self) -> socket.socket | serial.Serial:
+        if self._kind == "serial":
+            return serial.Serial(self.url, self._settings.baud, timeout=0, exclusive=True)
+        channel = socket.socket(
+            type=(socket.SOCK_STREAM if self._kind == "tcp" else socket.SOCK_DGRAM) | socket.SOCK_NONBLOCK
+        )
+        if self._kind == "tcp":
+            channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            channel.connect_ex(self._address)
+        elif self._kind == "udpout":
+            self._peer = self._address
+        else:
+            channel.bind(self._address)
+        return channel
+
+    def _failed(self, error: OSError) -> None:
+        if not self._reported:
+            log.warning("MAVLink %s: %s. Still trying", self.url, error.strerror or error)
+        self.close()
+        self._reported, self._retry_at = True, time.monotonic() + RETRY_SECONDS
+
+    def _read(self) -> bytes:
+        if isinstance(self._channel, socket.socket):
+            data, sender = self._channel.recvfrom(65536)
+            if self._kind == "tcp" and not data:
+                raise OSError(errno.ECONNRESET, "closed by the other end")
+            self._sender = sender
+            return data
+        return self._channel.read(4096) if self._channel else b""
+
+    def receive(self) -> list[Message]:
+        messages: list[Message] = []
+        try:
+            if self._channel is None and time.monotonic() >= self._retry_at:
+                self._channel = self._open()
+            for _ in range(MOST_READS):
+                if not (data := self._read()):
+                    break
+                self._reported = False
+                parsed = [m for m in self._codec.parse_buffer(data) or () if m.get_msgId() >= 0]
+                # Answers go to where the autopilot's heartbeat comes from, not to whoever wrote last.
+                if self._kind in ("udp", "udpin") and parsed and (self._peer is None or any(map(is_autopilot, parsed))):
+                    self._peer = self._sender
+                messages += parsed
+        except BlockingIOError:
+            pass
+        except OSError as error:
+            self._failed(error)
+        return messages
+
+    def send(self, message: Message, system: int, component: int) -> None:
+        signing = self._codec.signing
+        if signing.sign_outgoing:
+            signing.timestamp = max(signing.timestamp, int((time.time() - SIGNING_EPOCH) * 100_000))
+        self._codec.srcSystem, self._codec.srcComponent = system, component
+        self._codec.send(message)
+
+    def write(self, data: bytes) -> None:
+        """pymavlink's way out. What cannot leave at once is dropped; reading finds a link that broke."""
+        with contextlib.suppress(OSError):
+            if isinstance(self._channel, socket.socket) and self._peer:
+                self._channel.sendto(data, self._peer)
+            elif self._channel:
+                os.write(self._channel.fileno(), data)
+
+    def fileno(self) -> int | None:
+        return self._channel.fileno() if self._channel else None
+
+    def close(self) -> None:
+        if self._channel:
+            self._channel.close()
+        self._channel = None
+
+
+def is_autopilot(message: Message) -> bool:
+    """Radios, cameras and ground stations send heartbeats too."""
+    return (
+        message.get_type() == "HEARTBEAT"
+        and message.autopilot != mavlink.MAV_AUTOPILOT_INVALID
+        and message.get_srcComponent() == 1
+    )

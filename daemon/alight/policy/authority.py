@@ -1,0 +1,98 @@
+"""Who flies the aircraft. The pilot wins: any sign of a hand on the controls ends alight's turn."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from ..records import Aircraft, Command, Record, SetMode
+
+Mode = Literal["guided", "land"]
+STICK_CENTRE, STICK_TRAVEL = 1500, 100  # microseconds
+SWITCH_TRAVEL = 60
+ANSWER_SECONDS = 2.5  # for a mode change to show; PX4 beats only once a second
+RETRY_SECONDS = 0.3
+# ArduCopter acts on a switch 0.2 s after it moves. A command in that time could undo the pilot's choice.
+SWITCH_SECONDS = 0.8
+
+
+class Grip(Record, frozen=True):
+    """alight's hold on the aircraft."""
+
+    mode: str  # the mode that it was last seen in, by our doing or before our turn began
+    sticks: tuple[int, ...] | None  # how far from the centre each has been at the least
+    mode_switch: int | None
+    wanted: Mode | None = None
+    wanted_at: float = 0.0
+    asked_at: float = 0.0
+    refusals: int = 0
+
+
+class Release(Record, frozen=True):
+    """A hand-back that is due, should the aircraft then be in one of `modes`."""
+
+    at: float
+    modes: tuple[str, ...]
+
+
+def deflections(aircraft: Aircraft) -> tuple[int, ...] | None:
+    return aircraft.sticks and tuple(abs(value - STICK_CENTRE) for value in aircraft.sticks)
+
+
+def take(aircraft: Aircraft) -> Grip:
+    return Grip(aircraft.mode, deflections(aircraft), aircraft.mode_switch)
+
+
+def takeover(grip: Grip, aircraft: Aircraft) -> Literal["switch", "sticks"] | None:
+    if grip.mode_switch and aircraft.mode_switch and abs(aircraft.mode_switch - grip.mode_switch) > SWITCH_TRAVEL:
+        return "switch"
+    now = deflections(aircraft)
+    if grip.sticks and now and any(a > least + STICK_TRAVEL for a, least in zip(now, grip.sticks, strict=True)):
+        return "sticks"
+    return None
+
+
+def lost(grip: Grip, aircraft: Aircraft) -> bool:
+    """Whether someone else has changed the mode."""
+    return aircraft.mode not in (grip.mode, grip.wanted)
+
+
+def follow(grip: Grip, aircraft: Aircraft) -> Grip:
+    """Letting go of a stick is no takeover, so each stick's reference follows it towards the centre."""
+    now = deflections(aircraft)
+    sticks = tuple(map(min, now, grip.sticks)) if now and grip.sticks else now
+    return replace(grip, mode=aircraft.mode, sticks=sticks, mode_switch=grip.mode_switch or aircraft.mode_switch)
+
+
+def unanswered(grip: Grip, now: float) -> bool:
+    return grip.wanted not in (None, grip.mode) and now - grip.wanted_at > ANSWER_SECONDS
+
+
+def want(grip: Grip, mode: Mode, aircraft: Aircraft, now: float) -> tuple[Grip, list[Command]]:
+    """Ask for a mode once. Ask again only after a refusal, or for a landing: a late repeat could undo a takeover."""
+    if mode != grip.wanted:
+        # If the last request is still on its way, this one must follow it even into the present mode.
+        due = aircraft.mode != mode or grip.wanted not in (None, aircraft.mode)
+        grip = replace(grip, wanted=mode, wanted_at=now)
+    else:
+        refused = aircraft.refusals != grip.refusals and now - grip.asked_at > RETRY_SECONDS
+        due = aircraft.mode != mode and (refused or (mode == "land" and now - grip.asked_at > ANSWER_SECONDS))
+    if not due:
+        return grip, []
+    return replace(grip, asked_at=now, refusals=aircraft.refusals), [SetMode(mode)]
+
+
+def release(grip: Grip, aircraft: Aircraft, now: float, cause: str) -> Release:
+    """Plan to leave the aircraft where the sticks work. A failsafe's landing is never cancelled."""
+    if cause == "switch":
+        return Release(now + SWITCH_SECONDS, ("guided",))
+    ours = ("guided", "land") if grip.wanted == "land" and not aircraft.failsafe else ("guided",)
+    return Release(now, ours)
+
+
+def hand_back(due: Release, aircraft: Aircraft, now: float) -> tuple[Release | None, list[Command]]:
+    """Send the one hand-back. Our own last request may still be on its way, so watch for it a little longer."""
+    if now > due.at + ANSWER_SECONDS or not aircraft.flying:
+        return None, []
+    if now >= due.at and aircraft.mode in due.modes and not (aircraft.mode == "land" and aircraft.failsafe):
+        return None, [SetMode("pilot")]
+    return due, []

@@ -1,0 +1,42 @@
+"""The crowd guard: one move away from a crowd below, and then the aircraft is the pilot's again.
+
+It sends a single destination and no stream, so that if alight dies the aircraft does not land on the crowd.
+"""
+
+import math
+
+from ..config import Config
+from ..records import Aircraft, Command, Record, Relocate, Say, SetMode, Vector
+from . import authority
+
+ARRIVED = 1.5  # metres
+MOST_SECONDS = 60.0
+HANDS_OFF = ("land", "manual")  # in a manual mode the throttle stick would mean something else after a hand-back
+
+
+class Move(Record, frozen=True):
+    target: Vector
+    since: float
+
+
+def begin(now: float, aircraft: Aircraft, config: Config) -> tuple[Move | None, list[Command]]:
+    action, sticks = config.crowd.action, authority.deflections(aircraft)
+    hands_on = sticks is not None and max(sticks[:2]) > authority.STICK_TRAVEL
+    if action == "alert" or hands_on or aircraft.failsafe or not aircraft.flying or aircraft.mode in HANDS_OFF:
+        return None, []
+    if aircraft.position is None or aircraft.origin is None:
+        return None, []
+    north, east, down = aircraft.position
+    if action == "hold":
+        return None, [SetMode("pilot"), Say("crowd: holding", urgent=True)]
+    if action == "climb":
+        down = min(down, max(down - config.crowd.climb, -math.inf if aircraft.ceiling is None else aircraft.ceiling))
+    elif place := config.landing.safe_point:
+        north, east = aircraft.origin.local(place.lat, place.lon)
+    text = "crowd: climbing" if action == "climb" else "crowd: going to the safe point"
+    return Move((north, east, down), now), [Relocate((north, east, down)), Say(text, urgent=True)]
+
+
+def done(move: Move, now: float, aircraft: Aircraft) -> bool:
+    arrived = aircraft.position is None or math.dist(aircraft.position, move.target) < ARRIVED
+    return arrived or now - move.since > MOST_SECONDS

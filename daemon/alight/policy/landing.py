@@ -1,0 +1,330 @@
+"""The landing rules: where to go next, and when to come down. docs/landing.md has the diagram.
+
+Takeovers and mode changes are dealt with before this runs, in `flight` and `authority`.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from ..config import Landing as Settings
+from ..records import DISAGREES, LIVING, Aircraft, Goto, Outlook, Point, Record, SteerTo, Vector, Verdict
+
+Phase = Literal[
+    "idle", "search", "approach", "confirm", "descend", "abort", "wait", "steer", "commit", "landed", "cancelled"
+]
+ENDS = ("idle", "landed", "cancelled")
+AUTOPILOT_LANDS = ("steer", "commit")  # in every other phase alight holds the aircraft up
+
+STALE = 1.2  # seconds after capture at which an outlook says nothing
+BLIND_SECONDS = 6.0  # wait this long for sight to come back
+LOOK_SECONDS, CONFIRM_SECONDS, WAIT_SECONDS = 1.0, 1.0, 2.0
+UNKNOWN_BATTERY_SECONDS, LEAST_SECONDS = 30.0, 8.0  # to find a safe place in
+OVERTIME = 45.0  # past the deadline, after which the autopilot lands whatever lies below
+LEAST_CRUISE = 12.0  # metres above the ground
+ARRIVED, DRIFT, LEVEL = 0.5, 0.8, 1.5  # metres
+BETTER = 3.0  # in cost, for a place to be worth changing to
+CLIMB_LEAD = 4.0  # metres
+STEER_PAUSES = 2.5  # metres; ArduCopter stops descending while its target is farther off
+
+
+class State(Record, frozen=True):
+    phase: Phase = "idle"
+    reason: str = ""
+    since: float = 0.0  # when the phase began
+    deadline: float = 0.0
+    start: Vector = (0.0, 0.0, 0.0)
+    cruise: float = 0.0  # metres down, for level travel
+    hold: Point = (0.0, 0.0)  # where to hover when there is nowhere to go
+    site: Point | None = None
+    waypoint: Point | None = None
+    leg: int = 0
+    avoid: tuple[Point, ...] = ()  # places that looked good from above and were not
+    changes: int = 0
+    aborts: int = 0
+    forced: bool = False  # out of time or sight: the least bad place will do
+    sighted: float = 0.0  # when the camera last saw
+    fallback: Point | None = None  # the best place that it saw then
+    paused: float = 0.0  # seconds that steering has added
+    time: float = 0.0
+
+    @property
+    def goal(self) -> Point | None:
+        """The place that the vision side should pass a verdict on."""
+        return None if self.phase in ENDS else self.site or self.waypoint
+
+
+@dataclass(frozen=True)
+class Moment:
+    now: float
+    aircraft: Aircraft
+    position: Vector
+    outlook: Outlook  # with `blind` set if it is stale
+    settings: Settings
+
+    @property
+    def here(self) -> Point:
+        return self.position[:2]
+
+    @property
+    def height(self) -> float | None:
+        return None if self.outlook.level is None else self.outlook.level - self.position[2]
+
+    @property
+    def safe_point(self) -> Point | None:
+        place, origin = self.settings.safe_point, self.aircraft.origin
+        return origin.local(place.lat, place.lon) if place and origin else None
+
+    def verdict(self, place: Point | None) -> Verdict | None:
+        goal = self.outlook.goal
+        return goal if goal and goal.place == place else None
+
+    def toward(self, place: Point, down: float) -> Goto:
+        """A setpoint about a second ahead, so that a stream that stops leaves the aircraft close by."""
+        north, east, now_down = self.position
+        share = min(self.settings.speed / max(math.dist(self.here, place), 1e-6), 1)
+        down = min(max(down, now_down - CLIMB_LEAD), now_down + self.settings.descent_speed)
+        return Goto((north + (place[0] - north) * share, east + (place[1] - east) * share, down))
+
+
+def begin(now: float, aircraft: Aircraft, settings: Settings, reason: str) -> State:
+    start = aircraft.position or (0.0, 0.0, 0.0)
+    seconds = (
+        settings.max_seconds
+        if aircraft.battery_seconds is not None
+        else min(settings.max_seconds, UNKNOWN_BATTERY_SECONDS)
+    )
+    return State("search", reason, now, now + seconds, start, start[2], start[:2], sighted=now, time=now)
+
+
+def enter(state: State, now: float, phase: Phase, reason: str, **changes: Any) -> State:
+    return replace(state, phase=phase, reason=reason, since=now, **changes)
+
+
+def step(
+    state: State, now: float, aircraft: Aircraft, outlook: Outlook | None, settings: Settings
+) -> tuple[State, Goto | SteerTo | None]:
+    if not aircraft.flying:
+        return enter(state, now, "landed", "on the ground"), None
+    if state.phase == "commit":
+        return state, None
+    if aircraft.position is None:
+        return enter(state, now, "commit", "no position"), None
+    if outlook is None or now - outlook.time > STALE:
+        outlook = Outlook(now, "camera lost")
+    moment = Moment(now, aircraft, aircraft.position, outlook, settings)
+    state = _limits(_remember(state, moment), moment)
+    state = replace(RULES[state.phase](state, moment), time=now)
+    return state, _target(state, moment)
+
+
+def let_autopilot_land(state: State, now: float, aircraft: Aircraft, reason: str) -> State:
+    if not aircraft.can_steer or aircraft.position is None:
+        return enter(state, now, "commit", reason)
+    return enter(state, now, "steer", reason, start=aircraft.position, waypoint=None)
+
+
+def _remember(state: State, m: Moment) -> State:
+    if m.outlook.blind == DISAGREES:
+        return replace(state, site=None, fallback=None)
+    if m.outlook.blind:
+        return state
+    best = _best(state, m, safe=False)
+    return replace(state, sighted=m.now, fallback=best.place if best else state.fallback)
+
+
+def _limits(state: State, m: Moment) -> State:
+    """What overrides every phase in which alight holds the aircraft up."""
+    if state.phase in AUTOPILOT_LANDS:
+        return state
+    if m.aircraft.failsafe or not m.aircraft.can_hold:
+        return let_autopilot_land(state, m.now, m.aircraft, "failsafe" if m.aircraft.failsafe else "cannot hold")
+    if m.aircraft.battery_seconds is not None:
+        spare = m.aircraft.battery_seconds - OVERTIME - 2 * (m.height or -m.position[2])
+        state = replace(state, deadline=min(state.deadline, m.now + max(spare, LEAST_SECONDS)))
+    if m.now > state.deadline + OVERTIME:
+        return let_autopilot_land(state, m.now, m.aircraft, "out of time")
+    if m.now > state.deadline:
+        state = replace(state, forced=True)
+    if not m.outlook.blind:
+        return state
+    if m.now - state.sighted > BLIND_SECONDS or state.forced:
+        return _land_blind(state, m)
+    if state.phase in ("wait", "abort"):
+        return state
+    return enter(state, m.now, "wait", m.outlook.blind, hold=m.here, waypoint=None)
+
+
+def _land_blind(state: State, m: Moment) -> State:
+    """Go to the last place that looked good, or the safe point, and let the autopilot land there."""
+    reason = f"blind: {m.outlook.blind}"
+    spoiled = state.phase in ("abort", "wait") and state.reason != m.outlook.blind
+    site = (None if spoiled else state.site) or m.safe_point or state.fallback
+    if site is None or m.outlook.blind == DISAGREES or math.dist(m.here, site) < ARRIVED:
+        return enter(state, m.now, "commit", reason)
+    return state if state.reason == reason else enter(state, m.now, "approach", reason, site=site)
+
+
+def _best(state: State, m: Moment, safe: bool) -> Verdict | None:
+    """The first of the sites on offer that is safe, or else, if allowed, the least bad."""
+    for site in m.outlook.sites:
+        if not site.problem and site.route_clear and all(math.dist(site.place, old) > 2 for old in state.avoid):
+            return site
+    return None if safe or not m.outlook.sites else m.outlook.sites[0]
+
+
+def _choose(state: State, m: Moment, site: Verdict, changes: int = 0) -> State:
+    reason = f"least bad place ({site.problem})" if site.problem else "safe place found"
+    return enter(state, m.now, "approach", reason, site=site.place, waypoint=None, changes=changes)
+
+
+def _give_up(state: State, m: Moment, reason: str) -> State:
+    avoid = (*state.avoid[-15:], state.site) if state.site and reason not in (*LIVING, "way blocked") else state.avoid
+    return enter(state, m.now, "search", reason, site=None, hold=m.here, avoid=avoid)
+
+
+def _problem(state: State, m: Moment) -> str | None:
+    """Why the site should be left. When forced, only for somewhere clearly better."""
+    verdict = m.verdict(state.site)
+    if verdict is None or not state.forced:
+        return verdict and verdict.problem
+    best = _best(state, m, safe=False)
+    return verdict.problem if best and verdict.problem in LIVING and best.cost < verdict.cost - 10 * BETTER else None
+
+
+def _search(state: State, m: Moment) -> State:
+    if m.outlook.level is not None:
+        highest = min(m.settings.search_height, m.outlook.sight_height)
+        height = min(max(m.outlook.level - state.cruise, LEAST_CRUISE), highest)
+        state = replace(
+            state, cruise=max(m.outlook.level - height, -math.inf if m.aircraft.ceiling is None else m.aircraft.ceiling)
+        )
+    level = abs(m.position[2] - state.cruise) < LEVEL
+    if (level and m.now - state.since > LOOK_SECONDS / 2) or state.forced:
+        if best := _best(state, m, safe=not state.forced):
+            return _choose(state, m, best)
+        if state.forced:
+            return let_autopilot_land(state, m.now, m.aircraft, "out of time")
+    if not level or m.now - state.since < LOOK_SECONDS:
+        return replace(state, waypoint=None, hold=m.here if state.waypoint else state.hold)
+    verdict = m.verdict(state.waypoint)
+    if state.waypoint and math.dist(m.here, state.waypoint) > 2 and not (verdict and not verdict.route_clear):
+        return state
+    # The safe point first, and then a widening spiral around it, or around the start.
+    centre, radius, turn = (
+        m.safe_point or state.start,
+        3.0 * min(state.leg + 2, 20) * bool(state.leg or not m.safe_point),
+        1.1 * state.leg,
+    )
+    return replace(
+        state,
+        leg=state.leg + 1,
+        hold=m.here,
+        waypoint=(centre[0] + radius * math.cos(turn), centre[1] + radius * math.sin(turn)),
+    )
+
+
+def _approach(state: State, m: Moment) -> State:
+    assert state.site
+    verdict = m.verdict(state.site)
+    blocked = verdict and not verdict.route_clear and not state.forced
+    if problem := _problem(state, m) or (blocked and "way blocked"):
+        return _give_up(state, m, problem)
+    if not m.outlook.blind and math.dist(m.here, state.site) < ARRIVED and math.hypot(*m.aircraft.velocity[:2]) < 0.7:
+        return enter(state, m.now, "confirm", "checking the spot")
+    return state
+
+
+def _confirm(state: State, m: Moment) -> State:
+    verdict, best = m.verdict(state.site), _best(state, m, safe=True)
+    if problem := _problem(state, m):
+        return _give_up(state, m, problem)
+    if m.outlook.time - state.since < CONFIRM_SECONDS:
+        return state
+    if verdict and best and best.cost < verdict.cost - BETTER and state.changes < 2 and not state.forced:
+        return _choose(state, m, best, state.changes + 1)
+    if verdict and verdict.in_view and m.height is not None:
+        return enter(state, m.now, "descend", "least bad place" if verdict.problem else "spot is clear")
+    if state.forced:
+        return let_autopilot_land(state, m.now, m.aircraft, "out of time")
+    return _give_up(state, m, "ground not seen") if m.now - state.since > 3 * CONFIRM_SECONDS else state
+
+
+def _descend(state: State, m: Moment) -> State:
+    if m.outlook.height is None:
+        return _give_up(state, m, "height unknown")
+    if problem := _problem(state, m):
+        return enter(state, m.now, "abort", problem, aborts=state.aborts + 1)
+    # By the height at capture, so that every frame from above the commit height has been looked at.
+    if m.outlook.height <= m.settings.commit_height:
+        return enter(state, m.now, "commit", "stand clear")
+    return state
+
+
+def _abort(state: State, m: Moment) -> State:
+    if m.position[2] - state.cruise < LEVEL:
+        return enter(state, m.now, "wait", state.reason, hold=m.here)
+    return state
+
+
+def _wait(state: State, m: Moment) -> State:
+    verdict = m.verdict(state.site)
+    if m.outlook.blind or (m.now - state.since < WAIT_SECONDS and not state.forced):
+        return state
+    if state.site and verdict and not verdict.problem and state.aborts < 2 and math.dist(m.here, state.site) < DRIFT:
+        return enter(state, m.now, "confirm", "spot is clear again")
+    return _give_up(state, m, verdict.problem if verdict and verdict.problem else state.reason)
+
+
+def _steer(state: State, m: Moment) -> State:
+    """The autopilot is landing. It cannot be held, only led sideways, and only for so long."""
+    if state.site and math.dist(m.here, state.site) > STEER_PAUSES:
+        state = replace(state, paused=state.paused + m.now - state.time)
+    if state.paused > m.settings.steer_seconds:
+        return enter(state, m.now, "commit", "out of time")
+    if m.outlook.blind == DISAGREES:
+        return enter(state, m.now, "commit", f"blind: {DISAGREES}")
+    if m.outlook.height is not None and m.outlook.height <= m.settings.commit_height:
+        return enter(state, m.now, "commit", "stand clear")
+    verdict, left = m.verdict(state.site), m.settings.steer_seconds - state.paused
+    reachable = (s for s in m.outlook.sites if math.dist(s.place, state.start[:2]) <= m.settings.steer_metres)
+    best = next((s for s in reachable if math.dist(s.place, m.here) < STEER_PAUSES + 1.5 * left), None)
+    if best and (state.site is None or (verdict and verdict.problem and best.cost < verdict.cost - 3 * BETTER)):
+        return replace(state, site=best.place)
+    return state
+
+
+RULES: dict[Phase, Callable[[State, Moment], State]] = {
+    "search": _search,
+    "approach": _approach,
+    "confirm": _confirm,
+    "descend": _descend,
+    "abort": _abort,
+    "wait": _wait,
+    "steer": _steer,
+    "commit": lambda state, _: state,
+}
+
+
+def _target(state: State, m: Moment) -> Goto | SteerTo | None:
+    """Travel is level and descent is vertical."""
+    if state.phase == "commit":
+        return None
+    if state.phase == "steer":
+        return state.site and SteerTo((*state.site, m.position[2] + max(m.height or 10.0, 1.0)))
+    if state.phase == "search":
+        verdict = m.verdict(state.waypoint)
+        return m.toward(verdict.place if verdict and verdict.route_clear else state.hold, state.cruise)
+    if state.phase == "wait" or state.site is None:
+        return m.toward(state.hold, state.cruise)
+    if state.phase == "descend" and m.outlook.level is not None:
+        floor = m.outlook.level - 0.6 * m.settings.commit_height
+        return m.toward(state.site, floor if math.dist(m.here, state.site) < DRIFT else min(m.position[2], floor))
+    # After a wait low down, regain the travel height before moving off.
+    return m.toward(
+        state.site if m.position[2] - state.cruise < 2 * LEVEL or state.phase != "approach" else state.hold,
+        state.cruise,
+    )

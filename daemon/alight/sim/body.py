@@ -1,0 +1,79 @@
+"""A multirotor as a mass that leans into its acceleration and the wind. Level vectors are north + east j."""
+
+import cmath
+import math
+import random
+from dataclasses import dataclass
+
+GRAVITY, DRAG = 9.81, 0.25
+MOST_ACCELERATION, RESPONSE, LAG = 2.5, 2.0, 0.15
+
+
+@dataclass
+class Drift:
+    """Noise with a spread of `sigma` that forgets itself in `seconds`."""
+
+    sigma: float
+    seconds: float
+    value: complex = 0j
+
+    def advance(self, dt: float, rng: random.Random) -> complex:
+        keep = math.exp(-dt / self.seconds)
+        self.value = self.value * keep + complex(rng.gauss(0, 1), rng.gauss(0, 1)) * self.sigma * math.sqrt(1 - keep**2)
+        return self.value
+
+
+class Body:
+    def __init__(
+        self,
+        place: complex,
+        height: float,
+        yaw: float,
+        level: float = 0.0,
+        wind: complex = 0j,
+        error: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        """`level` is the ground's, in metres below home. `error` is the spread of the estimated position."""
+        self.place, self.down, self.yaw, self.level = place, level - height, yaw, level
+        self.velocity, self.sink = 0j, 0.0
+        self._wind, self._thrust = wind, -DRAG * wind
+        self._rng = random.Random(seed)
+        self._gust = Drift(0.2 * abs(wind), 2.0)
+        self._errors = Drift(error, 60.0), Drift(error / 2, 60.0), Drift(error / 40, 5.0)  # place; height and yaw; tilt
+
+    @property
+    def height(self) -> float:
+        return self.level - self.down
+
+    @property
+    def attitude(self) -> tuple[float, float, float]:
+        lean = self._thrust * cmath.exp(-1j * self.yaw) / GRAVITY
+        return math.atan(lean.imag), -math.atan(lean.real), self.yaw
+
+    @property
+    def estimate(self) -> tuple[complex, float]:
+        """Where the autopilot believes it is."""
+        return self.place + self._errors[0].value, self.down + self._errors[1].value.real
+
+    @property
+    def estimated_attitude(self) -> tuple[float, float, float]:
+        (roll, pitch, yaw), tilt = self.attitude, self._errors[2].value
+        return roll + tilt.real, pitch + tilt.imag, yaw + self._errors[1].value.imag / 4
+
+    def advance(self, dt: float, velocity: complex, sink: float) -> None:
+        """Fly towards the wanted speeds."""
+        for error in self._errors:
+            error.advance(dt, self._rng)
+        wanted = limit((velocity - self.velocity) * RESPONSE, MOST_ACCELERATION) + DRAG * (self.velocity - self._wind)
+        self._thrust += (wanted - self._thrust) * min(dt / LAG, 1)
+        air = self._wind + self._gust.advance(dt, self._rng)
+        self.velocity += (self._thrust + DRAG * (air - self.velocity)) * dt
+        self.sink += limit((sink - self.sink) * 4, MOST_ACCELERATION).real * dt
+        self.place, self.down = self.place + self.velocity * dt, self.down + self.sink * dt
+        if self.height <= 0:
+            self.down, self.velocity, self.sink = self.level, 0j, 0.0
+
+
+def limit(value: complex, most: float) -> complex:
+    return value if abs(value) <= most else value * most / abs(value)

@@ -1,0 +1,145 @@
+"""A stand-in for ArduCopter that speaks MAVLink, and copies what its simulator was seen to do.
+
+tests/test_autopilots.py runs the same cases against both.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..links.mavlink.triggers import COMPONENT
+from ..links.mavlink.wire import Message, Wire, mavlink
+from ..records import Origin
+from ..world.view import rotation
+from .body import Body, limit
+from .copter_telemetry import TELEMETRY
+
+ALT_HOLD, AUTO, GUIDED, LOITER, LAND, BRAKE = 2, 3, 4, 5, 9, 17
+HOME = Origin(47.3977, 8.5456, 488.0)
+SYSTEM = 1
+PARAMETERS = {
+    "SCR_ENABLE": 1.0, "PLND_ENABLED": 1.0, "PLND_TYPE": 1.0, "PLND_STRICT": 0.0, "PLND_EST_TYPE": 0.0,
+    "LAND_REPOSITION": 1.0, "FS_OPTIONS": 28.0, "FLTMODE_CH": 5.0,
+    "FENCE_ENABLE": 0.0, "FENCE_TYPE": 7.0, "FENCE_RADIUS": 300.0, "FENCE_ALT_MAX": 100.0,
+}  # fmt: skip
+SCRIPT_SILENCE, TARGET_SILENCE, FAILSAFE_PAUSE, SWITCH_DEBOUNCE = 1.5, 2.0, 4.0, 0.2
+SWITCH_MODES = LOITER, ALT_HOLD  # with the mode switch low and high
+
+
+class Copter:
+    def __init__(self, body: Body, wire: Wire) -> None:
+        self.body, self._wire, self.origin = body, wire, HOME
+        self.time, self.mode, self.armed = 0.0, LOITER, True
+        self.parameters = dict(PARAMETERS)
+        self.channels = [1500] * 4 + [1000] * 14
+        self.cruise = 0j  # the velocity in AUTO
+        self.battery, self.failsafe = 80.0, False
+        self.rangefinder, self.reports_truth = False, True
+        self._target = body.estimate
+        self._heard = self._steered = self._failed = self._touched = -math.inf
+        self._switch, self._switch_moved, self._nudged = self.channels[4], math.inf, False
+        self._periods = {mavlink.MAVLINK_MSG_ID_HEARTBEAT: 1.0}  # it sends nothing else until asked
+        self._due: dict[int, float] = {}
+
+    def send(self, message: Message, system: int = SYSTEM, component: int = 1) -> None:
+        self._wire.send(message, system, component)
+
+    def trigger(self, land: bool = True) -> None:
+        """Pass on a ground station's command to alight."""
+        self.send(
+            mavlink.MAVLink_command_long_message(SYSTEM, COMPONENT, mavlink.MAV_CMD_USER_1, 0, land, *[0] * 6), 255, 190
+        )
+
+    def set_mode(self, mode: int) -> None:
+        if mode != self.mode:
+            place, down = self.body.estimate
+            self._heard = -math.inf if self.mode == GUIDED else self._heard
+            self.mode, self._target, self._nudged = mode, (place + self.body.velocity * 0.7, down), False
+            self._due[mavlink.MAVLINK_MSG_ID_HEARTBEAT] = 0.0
+
+    def drain_battery(self) -> None:
+        """The critical battery failsafe. It fires once, and any later change of mode cancels its landing."""
+        self.battery, self.failsafe, self._failed = 5.0, True, self.time
+        self.set_mode(LAND)
+
+    def advance(self, dt: float) -> None:
+        self.time += dt
+        for message in self._wire.receive():
+            if getattr(message, "target_component", 1) in (0, 1):
+                for reply in self._handle(message):
+                    self.send(reply)
+        self._watch_pilot()
+        if self.parameters["SCR_ENABLE"]:
+            self._script()
+        self.body.advance(dt, *self._speeds())
+        self.battery = max(self.battery - dt / 12, 0)
+        if self.body.height > 0 or self.mode != LAND:  # a touchdown in GUIDED never disarms
+            self._touched = self.time
+        self.armed &= self.time - self._touched < 1
+        for kind, period in self._periods.items():
+            if self.time >= self._due.get(kind, 0) and kind in TELEMETRY:
+                self._due[kind] = max(self._due.get(kind, 0) + period, self.time)
+                if message := TELEMETRY[kind](self):
+                    self.send(message)
+
+    def _watch_pilot(self) -> None:
+        if self.channels[4] != self._switch:
+            self._switch, self._switch_moved = self.channels[4], self.time
+        if self.time - self._switch_moved >= SWITCH_DEBOUNCE:
+            self._switch_moved = math.inf
+            self.set_mode(SWITCH_MODES[self._switch > 1500])
+        self._nudged |= self.channels[:2] != [1500, 1500]
+
+    def _script(self) -> None:
+        """autopilots/alight.lua"""
+        if self.time >= self._due.get(-1, 0):
+            self._due[-1] = self.time + 0.5
+            self.send(mavlink.MAVLink_named_value_float_message(int(self.time * 1000), b"ALIGHT", 1))
+        if SCRIPT_SILENCE < self.time - self._heard < math.inf:
+            self._heard = -math.inf
+            if self.mode == GUIDED:
+                self.set_mode(LAND)
+
+    def _speeds(self) -> tuple[complex, float]:
+        place, down = self.body.estimate
+        if self.mode == AUTO:
+            return self.cruise, 0.0
+        offset = self._target[0] - place
+        if self.mode != LAND:
+            return limit(offset * 0.9, 10), min(max(self._target[1] - down, -2.5), 1.5)
+        chasing = self.time - self._steered < TARGET_SILENCE and abs(offset) > 2.5
+        height = self.body.height if self.rangefinder else -down
+        paused = chasing or self.time - self._failed < FAILSAFE_PAUSE
+        return limit(offset * 0.7, 3), 0.0 if paused else 1.5 if height > 10 else 0.5
+
+    def _handle(self, message: Message) -> Iterator[Message]:
+        kind = message.get_type()
+        if kind == "SET_POSITION_TARGET_LOCAL_NED":
+            self._heard = self.time
+            if self.mode == GUIDED:
+                self._target = complex(message.x, message.y), message.z
+        elif kind == "LANDING_TARGET" and self.mode == LAND and self.parameters["PLND_ENABLED"] and not self._nudged:
+            north, east, _ = rotation(*self.body.estimated_attitude) @ np.array([message.x, message.y, message.z])
+            self._target, self._steered = (self.body.estimate[0] + complex(north, east), 0.0), self.time
+        elif kind == "PARAM_REQUEST_READ" and message.param_id in self.parameters:
+            yield mavlink.MAVLink_param_value_message(
+                message.param_id.encode(), self.parameters[message.param_id], 9, 0, 0
+            )
+        elif kind == "MISSION_REQUEST_LIST":
+            yield mavlink.MAVLink_mission_count_message(SYSTEM, COMPONENT, 0, message.mission_type)
+        elif kind in ("COMMAND_LONG", "COMMAND_INT"):
+            result = mavlink.MAV_RESULT_ACCEPTED if self._obey(message) else mavlink.MAV_RESULT_UNSUPPORTED
+            yield mavlink.MAVLink_command_ack_message(message.command, result)
+
+    def _obey(self, order: Message) -> bool:
+        if order.command == mavlink.MAV_CMD_SET_MESSAGE_INTERVAL:
+            self._periods[int(order.param1)] = order.param2 / 1e6
+        elif order.command == mavlink.MAV_CMD_DO_SET_MODE:
+            self.set_mode(int(order.param2))
+        elif order.command == mavlink.MAV_CMD_DO_REPOSITION:
+            self.set_mode(GUIDED)
+            self._target = complex(*HOME.local(order.x / 1e7, order.y / 1e7)), HOME.alt - order.z
+        else:
+            return False
+        return True

@@ -1,0 +1,93 @@
+"""The simulator in real time: the `sim` camera, and the stand-in autopilot on a UDP port."""
+
+import itertools
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ..arrays import Array
+from ..cameras.frame import Frame
+from ..config import Config, Mavlink
+from ..links.mavlink.wire import Port
+from ..links.shm import Slot
+from ..records import Origin, Truth
+from ..world.poses import from_quaternion
+from ..world.view import View, rotation
+from .body import Body
+from .copter import Copter
+from .render import render
+from .world import WALK_IN_HEIGHT, park
+
+SIZE, FPS = (640, 360), 12
+LENS_HEIGHT = 0.15  # metres, with the aircraft on the ground
+STEP = 0.02
+
+
+def _pose(state: dict[str, Any], origin: Origin) -> tuple[Array, Array]:
+    """Position and rotation, from ArduPilot's SIM_STATE or PX4's HIL_STATE_QUATERNION."""
+    if "attitude_quaternion" in state:
+        lat, lon, alt, turn = (
+            state["lat"],
+            state["lon"],
+            state["alt"] / 1000,
+            from_quaternion(np.array(state["attitude_quaternion"])),
+        )
+    else:
+        lat, lon, alt, turn = (
+            state["lat_int"],
+            state["lon_int"],
+            state["alt"],
+            rotation(state["roll"], state["pitch"], state["yaw"]),
+        )
+    return np.array([*origin.local(lat / 1e7, lon / 1e7), min(origin.alt - alt, -LENS_HEIGHT)]), turn
+
+
+def camera(config: Config, truth: Slot) -> Iterator[Frame]:
+    """The drawn park, from the true pose that the autopilot's simulator reports. Its origin is the park's middle."""
+    world = park(config.sim.seed, wanderers=0)
+    world.walk_in_height = WALK_IN_HEIGHT if config.sim.walk_in else None
+    numbers, anchor, last = itertools.count(), None, None
+    while True:
+        time.sleep(1 / FPS - time.monotonic() % (1 / FPS))
+        value = truth.read()
+        if value is None:
+            continue
+        told = msgspec.msgpack.decode(value.payload, type=Truth)
+        when, anchor = told.time, anchor or told.origin
+        if anchor is None or (last and when <= last[0]):
+            continue
+        position, turn = _pose(told.state, anchor)
+        view = View.of(position, np.eye(3) if config.camera.gimbal else turn, (0, -90, 0), SIZE, config.camera.fov)
+        if last:
+            world.advance(when - last[0])
+            world.watch_aircraft(view, 0.0, (position - last[1]) / (when - last[0]))
+        last, number = (when, position), next(numbers)
+        yield Frame(render(world.ground, world.actors, view, 0.0, number)[0], when, number, "sim")
+
+
+class LiveCopter:
+    """The stand-in autopilot in a thread, hovering at `height`. Connect to `url`."""
+
+    def __init__(self, height: float = 18.0, place: complex = 0j, key: str | None = None) -> None:
+        self._port = Port(Mavlink("udpin:127.0.0.1:0", key=key))
+        self.url = f"udpout:127.0.0.1:{self._port.port}"
+        self.copter = Copter(Body(place, height, 0.0, wind=1 + 1j, error=0.1), self._port)
+        self.lock, self._stop = threading.Lock(), threading.Event()
+        self._thread = threading.Thread(target=self._fly, daemon=True, name="copter")
+        self._thread.start()
+
+    def _fly(self) -> None:
+        start = time.monotonic()
+        while not self._stop.wait(STEP):
+            with self.lock:
+                while (behind := time.monotonic() - start - self.copter.time) > STEP / 4:
+                    self.copter.advance(min(behind, 2 * STEP))
+
+    def close(self) -> None:
+        self._stop.set()
+        self._thread.join()
+        self._port.close()

@@ -1,0 +1,79 @@
+"""The ground with everyone on it, moving in time."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Array
+from ..world.view import View
+from .actors import Actor, make
+from .ground import Ground, draw_park
+
+CROWD, CROWD_SPREAD = 16, 2.6  # people, and metres
+CROWD_PLACE = 26.0, 0.0  # in the park that the `sim` camera shows
+WANDERERS, WANDER_RANGE = 8, 45.0
+ROAD_HALF = 150.0  # metres of road that the cars go round on
+WALK_IN_HEIGHT = 14.0
+
+
+@dataclass
+class World:
+    ground: Ground
+    rng: np.random.Generator
+    actors: list[Actor] = field(default_factory=list)
+    walk_in_height: float | None = None  # someone heads for the spot once a descent passes this height
+
+    def advance(self, seconds: float) -> None:
+        for actor in self.actors:
+            actor.advance(seconds)
+
+    def watch_aircraft(self, view: View, level: float, velocity: Array) -> None:
+        """Send in the walker, from just outside the picture. This reads the aircraft's motion, never alight's mind."""
+        height = level - view.position[2]
+        if (
+            self.walk_in_height is None
+            or height > self.walk_in_height
+            or velocity[2] < 0.4
+            or math.hypot(*velocity[:2]) > 0.5
+        ):
+            return
+        self.walk_in_height = None
+        side, along = self.rng.integers(4), self.rng.random()
+        edge = view.to_ground([np.multiply((along, side % 2) if side < 2 else (side % 2, along), view.size)], level)[0]
+        spot = view.position[:2]
+        walker = make("person", edge + (edge - spot) / np.linalg.norm(edge - spot), self.rng)
+        walker.speed, walker.route = self.rng.uniform(1.1, 1.8), [spot + self.rng.normal(0, 0.4, 2)]
+        self.actors.append(walker)
+
+    def people(self) -> list[Actor]:
+        return [actor for actor in self.actors if actor.kind == "person"]
+
+
+def park(seed: int, crowd_at: Array | tuple[float, float] = CROWD_PLACE, wanderers: int = WANDERERS) -> World:
+    """A drawn park with traffic, a crowd, passers-by, and things on the grass that the model has no name for."""
+    rng = np.random.default_rng([seed, 1])
+    world = World(draw_park(seed), rng)
+    for lane in (-1, 1):
+        for north in rng.uniform(-ROAD_HALF, ROAD_HALF) + np.arange(0, 10 * ROAD_HALF, 70.0):
+            car = make("vehicle", np.array([lane * north, world.ground.road_east + lane * 1.7]), rng)
+            car.speed, car.route = 9.0, [car.position - (lane * 1e4, 0)]
+            world.actors.append(car)
+    for kind in ("dog", "bicycle", "person") * 3:
+        world.actors.append(make(kind, rng.uniform(-30, 30, 2), rng))
+        world.actors[-1].lying = True
+    for index in range(CROWD):
+        turn, reach = index * 2.4, CROWD_SPREAD * math.sqrt((index + 0.5) / CROWD) * 1.2
+        world.actors.append(
+            make(
+                "person",
+                np.add(crowd_at, (reach * math.cos(turn), reach * math.sin(turn))) + rng.normal(0, 0.15, 2),
+                rng,
+            )
+        )
+    for _ in range(wanderers):
+        start, *route = rng.uniform(-WANDER_RANGE, WANDER_RANGE, (6, 2))
+        person = make("person", start, rng)
+        person.speed, person.route = rng.uniform(0.8, 1.5), route
+        world.actors.append(person)
+    return world

@@ -1,0 +1,128 @@
+"""Finds the field of view, mount and delay that best explain how the ground moved in the picture."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..config import Camera
+from ..errors import UserError
+from ..perception.motion import transform
+from ..records import Series
+from .level import PROBES
+from .poses import from_quaternion, sample
+from .view import View, rotation
+
+SPAN = 0.5  # seconds between the two frames of a pair
+LEAST_PAIRS, MOST_PAIRS = 20, 150
+# The unknowns are fov, a turn of the mount (3), delay, and the ground's level.
+STEPS = np.array([0.05, 0.05, 0.05, 0.05, 0.002, 0.02])
+MOST_DOUBT = np.array([2.0, 1.5, 1.5, 2.0, 0.02])
+MOST_ERROR = 0.01  # of the picture's width
+
+
+@dataclass(frozen=True)
+class Calibration:
+    fov: float
+    mount: tuple[float, float, float]
+    delay: float
+    error: float  # the median miss, in picture widths
+
+
+@dataclass(frozen=True)
+class Sortie:
+    """What a calibration flight recorded."""
+
+    size: tuple[int, int]
+    positions: Series
+    attitudes: Series
+    motions: list[tuple[float, Array | None]]  # when each frame arrived, and the motion since the one before
+
+    def pairs(self) -> list[tuple[float, float, Array]]:
+        pairs, start, chain = [], None, np.eye(3)
+        for time, motion in self.motions:
+            if motion is not None and start is not None:
+                chain = motion @ chain
+                if time - start < SPAN:
+                    continue
+                covered = all(
+                    sample(s, t) is not None for s in (self.positions, self.attitudes) for t in (start - 0.6, time)
+                )
+                pairs += [(start, time, transform(chain, PROBES))] if covered else []
+            start, chain = time, np.eye(3)
+        return pairs[-MOST_PAIRS:]
+
+
+def _euler(matrix: Array) -> tuple[float, float, float]:
+    """Degrees, with the roll kept small where a camera looks straight down and roll and yaw are one."""
+    forward, right = matrix[:, 0], matrix[:, 1]
+    if abs(forward[2]) > math.cos(math.radians(0.05)) ** 2:
+        return 0.0, -90.0 * np.sign(forward[2]), math.degrees(math.atan2(-right[0], right[1]))
+    roll, pitch, yaw = math.atan2(right[2], matrix[2, 2]), -math.asin(forward[2]), math.atan2(forward[1], forward[0])
+    if abs(roll) > math.pi / 2:
+        roll, pitch, yaw = (
+            math.remainder(roll + math.pi, math.tau),
+            -math.pi - pitch,
+            math.remainder(yaw + math.pi, math.tau),
+        )
+    return math.degrees(roll), math.degrees(pitch), math.degrees(yaw)
+
+
+class _Fit:
+    def __init__(self, sortie: Sortie, pairs: list[tuple[float, float, Array]], base: Array) -> None:
+        self._sortie, self._pairs, self._base = sortie, pairs, base
+
+    def mount(self, guess: Array) -> tuple[float, float, float]:
+        return _euler(rotation(*np.radians(guess[1:4])) @ self._base)
+
+    def misses(self, guess: Array) -> Array:
+        sortie, mount, misses = self._sortie, self.mount(guess), []
+        for start, end, moved in self._pairs:
+            poses = (
+                (sample(sortie.positions, t - guess[4]), sample(sortie.attitudes, t - guess[4])) for t in (start, end)
+            )
+            views = [
+                View.of(p, from_quaternion(a), mount, sortie.size, guess[0])
+                for p, a in poses
+                if p is not None and a is not None
+            ]
+            if len(views) < 2:
+                misses.append(np.full_like(moved, np.nan))
+                continue
+            expected = transform(views[1].from_ground(guess[5]), views[0].to_ground(PROBES * sortie.size, guess[5]))
+            misses.append((expected - moved * sortie.size) / sortie.size[0])
+        return np.nan_to_num(np.ravel(misses), nan=0.1)
+
+    def solve(self, guess: Array, rounds: int) -> tuple[float, Array, Array]:
+        """Damped Gauss-Newton that pays little heed to outliers. Returns the miss, the answer and its doubt."""
+        lowest = max(row[3] for row in self._sortie.positions) + 1
+        for _ in range(rounds):
+            misses = self.misses(guess)
+            weights = 1 / np.hypot(1, misses / (3 * np.median(np.abs(misses)) + 1e-6))
+            slopes = np.column_stack([(self.misses(guess + step) - misses) * weights for step in np.diag(STEPS)])
+            inverse = np.linalg.inv(slopes.T @ slopes + 1e-12 * np.eye(6))
+            guess = guess - (inverse @ slopes.T @ (misses * weights)).clip(-200, 200) * STEPS
+            guess[0], guess[4], guess[5] = np.clip(guess[0], 10, 140), np.clip(guess[4], 0, 0.6), max(guess[5], lowest)
+        miss = float(np.median(np.abs(self.misses(guess))))
+        # The probes of one pair share its errors, so they count as one measurement.
+        return miss, guess, np.sqrt(np.diag(inverse) * len(PROBES)) * STEPS * 1.5 * miss
+
+
+def calibrate(sortie: Sortie, camera: Camera) -> Calibration:
+    pairs = sortie.pairs()
+    if len(pairs) < LEAST_PAIRS:
+        raise UserError("too few frames showed textured ground together with a pose; fly for longer, in daylight")
+    start, down = np.array([camera.fov, 0, 0, 0, camera.delay, 0.0]), Camera(gimbal=camera.gimbal).turned
+    looking = rotation(*np.radians(down))
+    bases = [looking @ rotation(quarter * math.pi / 2, 0, 0) for quarter in range(4)] + [
+        rotation(*np.radians(camera.turned))
+    ]
+    fit = min((_Fit(sortie, pairs, base) for base in bases), key=lambda each: each.solve(start, 2)[0])
+    miss, answer, doubt = fit.solve(start, 10)
+    if miss > MOST_ERROR:
+        raise UserError("no camera explains this flight; fly over flat ground, with the camera looking down")
+    if (doubt[:5] > MOST_DOUBT).any():
+        raise UserError("the flight was too gentle to calibrate from; fly forwards, sideways and up, with brisk stops")
+    roll, pitch, yaw = (round(float(angle), 1) for angle in fit.mount(answer))
+    return Calibration(round(float(answer[0]), 1), (roll, pitch, yaw), round(float(answer[4]), 3), miss)
