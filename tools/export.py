@@ -23,7 +23,7 @@ from .training.recipe import Recipe, read_recipe
 
 CALIBRATION_PICTURES = 96
 # Calibration averages each picture's extremes, which would cut off the surest scores and the largest boxes.
-OUTPUT_RANGES = {"output_0": (-7.0, 3.0), "output_1": (-2.0, 4.5)}
+OUTPUT_RANGES = {"output_0": (-7.0, 3.0), "output_1": (-2.0, 4.5), "output_2": (-12.0, 12.0)}
 
 
 class Exported(torch.nn.Module):
@@ -60,6 +60,9 @@ def main() -> None:
     args = parser.parse_args()
     recipe, network = read_recipe(args.recipe), GroundNet()
     network.load_state_dict(torch.load(args.checkpoint)["network"])
+    with torch.no_grad():  # softmax ignores what the terrain logits share, and INT8 should spend no range on it
+        for parameter in network.terrain.parameters():
+            parameter -= parameter.mean(0)
     model, samples = Exported(network).eval(), calibration(recipe, args.data)
     example = (torch.from_numpy(samples[0]),)
     args.out.mkdir(parents=True, exist_ok=True)
@@ -71,7 +74,7 @@ def main() -> None:
             weights.write_bytes(exported.read_bytes())
         else:
             tool = quantizer.Quantizer(str(exported), recipes.static_wi8_ai8())
-            ranges = tool.calibrate({"serving_default": [{"args_0": sample} for sample in samples]})
+            ranges = tool.calibrate({"serving_default": [{"args_0": sample} for sample in samples]}, num_threads=1)
             outputs = Interpreter(str(exported)).get_signature_runner().get_output_details()
             for name, (low, high) in OUTPUT_RANGES.items():
                 held = ranges[outputs[name]["name"]]

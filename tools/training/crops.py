@@ -24,6 +24,7 @@ class Source:
     share: float
     zoom: tuple[float, float]
     nadir: bool  # seen from straight above, so any quarter turn is a real view
+    weight: float  # on the loss; a crop with one person would otherwise count for little beside a crowd
 
     def chances(self) -> Array:
         """Pictures with more people are drawn more often."""
@@ -88,7 +89,7 @@ def targets(item: Labelled, size: int) -> dict[str, Array]:
             counted[0, int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)] = 0
             continue
         cx, cy = min(int((x0 + x1) / 2), cells - 1), min(int((y0 + y1) / 2), cells - 1)
-        sx, sy = max(0.12 * (x1 - x0), 0.4), max(0.12 * (y1 - y0), 0.4)
+        sx, sy = max(0.15 * (x1 - x0), 0.4), max(0.15 * (y1 - y0), 0.4)
         xs = slice(max(cx - int(2.5 * sx), 0), min(cx + int(2.5 * sx) + 1, cells))
         ys = slice(max(cy - int(2.5 * sy), 0), min(cy + int(2.5 * sy) + 1, cells))
         dx, dy = np.arange(xs.start, xs.stop) - cx, np.arange(ys.start, ys.stop)[:, None] - cy
@@ -112,5 +113,7 @@ class Batches:
 
     def draw(self) -> dict[str, Array]:
         picks = np.searchsorted(self._edges, self._rng.random(self._batch) * self._edges[-1])
-        rows = [targets(crop(*self._items[i], self._size, self._rng), self._size) for i in picks]
-        return {key: np.stack([row[key] for row in rows]) for key in rows[0]}
+        drawn = [self._items[i] for i in picks]
+        rows = [targets(crop(item, source, self._size, self._rng), self._size) for item, source in drawn]
+        emphasis = np.array([source.weight for _, source in drawn], np.float32)
+        return {key: np.stack([row[key] for row in rows]) for key in rows[0]} | {"emphasis": emphasis}

@@ -17,9 +17,10 @@ from alight.sim.render import render, warp_ground
 from alight.world.view import View, rotation
 
 from . import folders
+from .shadows import add_aircraft_shadows
 
 FIRST_SEED = 900_000  # far from the seeds that flights are scored on
-PARKS, VIEWS, SIZE = 60, 12, (640, 360)
+PARKS, VIEWS, SIZE = 100, 12, (640, 360)
 
 
 def labelled_view(ground: Ground, rng: np.random.Generator) -> folders.Labelled:
@@ -45,6 +46,7 @@ def labelled_view(ground: Ground, rng: np.random.Generator) -> folders.Labelled:
                 ),
             )
     picture, seen = render(ground, cast, view, 0.0)
+    add_aircraft_shadows(picture, 8, rng)
     assert ground.kinds is not None
     terrain = warp_ground(ground, ground.kinds, view, 0.0, cv2.INTER_NEAREST)
     rows = []

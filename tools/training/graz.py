@@ -1,6 +1,7 @@
 """Turn TU Graz Semantic Drone class masks into boxes and terrain masks.
 
 python -m tools.training.graz SOURCE OUT, where SOURCE has `images/` and class-index `masks/`.
+It writes OUT/graz and OUT/graz-pasted.
 """
 
 from __future__ import annotations
@@ -13,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import folders
+from .shadows import add_aircraft_shadows
 
 PERSON, CAR = 15, 17
+COPIES, PASTED = 4, 14  # copies of each picture, and people added to each
 GRASS, BARE = (3,), (1, 2, 4, 21)
 
 
@@ -38,14 +41,65 @@ def convert(picture: NDArray[np.uint8], classes: NDArray[np.uint8]) -> folders.L
     return folders.Labelled(picture, np.array(boxes, np.float32).reshape(-1, 5), terrain.astype(np.uint8))
 
 
+def cut_outs(item: folders.Labelled, classes: NDArray[np.uint8]) -> list[NDArray[np.uint8]]:
+    """Each whole person as BGRA, in a square with room to turn."""
+    person = cv2.morphologyEx((classes == PERSON).astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    sprites = []
+    for x0, y0, x1, y1, label in item.boxes.astype(int).tolist():
+        whole = x0 > 1 and y0 > 1 and x1 < classes.shape[1] - 1 and y1 < classes.shape[0] - 1
+        if label == 0 and whole and person[y0:y1, x0:x1].sum() > 120:
+            sprite = np.dstack([item.picture[y0:y1, x0:x1], person[y0:y1, x0:x1] * 255])
+            side = 2 * max(sprite.shape[:2])
+            top, left = (side - sprite.shape[0]) // 2, (side - sprite.shape[1]) // 2
+            sprites.append(
+                np.pad(sprite, ((top, side - top - sprite.shape[0]), (left, side - left - sprite.shape[1]), (0, 0)))
+            )
+    return sprites
+
+
+def paste(item: folders.Labelled, sprites: list[NDArray[np.uint8]], rng: np.random.Generator) -> folders.Labelled:
+    """Add turned and resized people, some with a shadow: the set has few, and nearly all on one street."""
+    assert item.terrain is not None
+    picture, terrain, boxes = item.picture.astype(np.float32), item.terrain.copy(), item.boxes.tolist()
+    add_aircraft_shadows(picture, 4, rng)
+    for index in rng.integers(len(sprites), size=PASTED):
+        side = int(np.clip(len(sprites[index]) * np.exp(rng.uniform(-1.0, 0.4)), 24, 240))
+        sprite = cv2.resize(sprites[index], (side, side), interpolation=cv2.INTER_AREA)
+        sprite = cv2.warpAffine(
+            sprite, cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 1), (side, side)
+        )
+        y, x = (int(rng.integers(extent - side)) for extent in terrain.shape)
+        area, alpha = (slice(y, y + side), slice(x, x + side)), sprite[..., 3:] / 255
+        left, top, width, height = cv2.boundingRect((alpha > 0.5).astype(np.uint8))
+        box = x + left, y + top, x + left + width, y + top + height
+        if not width or any(box[0] < b[2] and b[0] < box[2] and box[1] < b[3] and b[1] < box[3] for b in boxes):
+            continue
+        shadow = (
+            np.roll(alpha, rng.integers(-side // 5, side // 5 + 1, 2), (0, 1))
+            * rng.uniform(0.4, 0.85)
+            * (rng.random() < 0.6)
+        )
+        colours = sprite[..., :3] if rng.random() < 0.7 else sprite[..., rng.permutation(3)]
+        picture[area] = picture[area] * (1 - shadow) * (1 - alpha) + colours * rng.uniform(0.75, 1.2) * alpha
+        terrain[area][alpha[..., 0] > 0.5] = 3
+        boxes.append([*box, 0])
+    return folders.Labelled(picture.clip(0, 255).astype(np.uint8), np.array(boxes, np.float32).reshape(-1, 5), terrain)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path)
     parser.add_argument("out", type=Path)
     args = parser.parse_args()
+    items, sprites, rng = {}, [], np.random.default_rng(0)
     for path in folders.pictures(args.source):
         classes = folders.read_picture(args.source / "masks" / f"{path.stem}.png", cv2.IMREAD_GRAYSCALE)
-        folders.write(args.out, path.stem, convert(folders.read_picture(path), classes))
+        items[path.stem] = convert(folders.read_picture(path), classes)
+        sprites += cut_outs(items[path.stem], classes)
+    for name, item in items.items():
+        folders.write(args.out / "graz", name, item)
+        for copy in range(COPIES):
+            folders.write(args.out / "graz-pasted", f"{name}-{copy}", paste(item, sprites, rng))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ def centre_loss(logits: Tensor, heat: Tensor, counted: Tensor) -> Tensor:
     score, centre = logits.sigmoid(), heat == 1
     hit = -functional.logsigmoid(logits) * (1 - score) ** 2
     miss = -functional.logsigmoid(-logits) * score**2 * (1 - heat) ** 4 * counted
-    return torch.where(centre, hit, miss).sum((0, 2, 3)) @ logits.new_tensor(LABEL_WEIGHTS)
+    return torch.where(centre, hit, miss).sum((2, 3)) @ logits.new_tensor(LABEL_WEIGHTS)
 
 
 def box_loss(raw: Tensor, wanted: Tensor, weight: Tensor) -> Tensor:
@@ -32,8 +32,10 @@ def box_loss(raw: Tensor, wanted: Tensor, weight: Tensor) -> Tensor:
 def total(outputs: tuple[Tensor, ...], batch: dict[str, Tensor]) -> Tensor:
     """The centre, box and terrain losses, weighted and stacked."""
     heat, box, terrain = (output.float() for output in outputs)
+    emphasis = batch["emphasis"]
     # Half of the divisor is fixed, so that a batch with few objects does not take a huge step.
     objects = ((batch["heat"] == 1).sum() + 10 * len(heat)) / 2
-    ground = functional.cross_entropy(terrain, batch["terrain"].long(), ignore_index=UNKNOWN, reduction="none").mean()
-    centres = centre_loss(heat, batch["heat"], batch["counted"]) / objects
-    return torch.stack([centres, 2 * box_loss(box, batch["box"], batch["weight"]) / objects, ground])
+    ground = functional.cross_entropy(terrain, batch["terrain"].long(), ignore_index=UNKNOWN, reduction="none")
+    centres = centre_loss(heat, batch["heat"], batch["counted"]) @ emphasis / objects
+    boxes = 2 * box_loss(box, batch["box"], batch["weight"] * emphasis[:, None, None]) / objects
+    return torch.stack([centres, boxes, ground.mean((1, 2)) @ emphasis / len(heat)])

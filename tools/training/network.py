@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
@@ -10,7 +12,7 @@ from torch.nn import functional
 
 BACKBONE = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 LABELS = ("person", "vehicle")
-TERRAIN = ("grass", "bare", "road", "obstacle")
+TERRAIN: Final = ("grass", "bare", "road", "obstacle")
 STRIDE = 4
 TERRAIN_STRIDE = 8
 # The input is RGB scaled to about the mean and spread that the backbone was trained on.

@@ -17,6 +17,7 @@ class SourceSettings(Section, frozen=True):
     share: float
     zoom: tuple[float, float]
     nadir: bool
+    weight: float = 1.0
 
 
 class Export(Section, frozen=True):
@@ -41,6 +42,7 @@ class Recipe(Section, frozen=True):
                 s.share,
                 s.zoom,
                 s.nadir,
+                s.weight,
             )
             for name, s in self.sources.items()
         ]

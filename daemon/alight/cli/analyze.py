@@ -62,7 +62,7 @@ class Analysis:
         self._stamper, self._alerting = Stamper(), Alerting(config)
 
     def run(self, recording: Recording) -> None:
-        self._progress.total += recording.length - 1
+        self._progress.total = (self._progress.total or 1) + recording.length - 1
         vision, person = Vision(self._config, self._detector), self._detector.manifest.labels.index("person")
         self._alerting.forget()
         paths, videos = self._album.claim(recording) if self._album else (), list[cv2.VideoWriter]()

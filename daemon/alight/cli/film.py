@@ -54,7 +54,7 @@ class Film:
         kinds = np.select([patch.age >= MEMORY, patch.clearance == 0, patch.layers[..., GRASS] < 0.5], [0, 1, 2], 3)
         cells = np.array([UNKNOWN, UNSAFE, BARE_GROUND, LAWN], np.uint8)[kinds]
         to_world = np.array([[0, CELL, patch.corner[0]], [CELL, 0, patch.corner[1]], [0, 0, 1]])
-        picture = cv2.warpAffine(cells, (to_map @ to_world)[:2], (MAP, MAP), borderValue=UNKNOWN)
+        picture: Array = cv2.warpAffine(cells, (to_map @ to_world)[:2], (MAP, MAP), borderValue=UNKNOWN)
         zones, tinted = surveyor.hazards.zones(), picture.copy()
         people = [
             (pixel(a), pixel(b))

@@ -3,14 +3,13 @@
 import argparse
 import importlib
 import importlib.metadata
+import json
 import logging
 import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
-
-import msgspec
 
 from .. import config
 from ..errors import UserError
@@ -28,7 +27,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--role": {"help": "what the camera looks at: ground"},
     "--mavlink": {"metavar": "URL", "help": "/dev/serial0, udpin:HOST:PORT, udpout:HOST:PORT or tcp:HOST:PORT"},
     "--model": {"metavar": "M", "help": "a shipped model's name, or a bundle's folder"},
-    "--min-score": {"metavar": "X", "help": "report objects that score at least this, from 0 to 1"},
+    "--min-score": {"metavar": "X", "type": float, "help": "report objects that score at least this, from 0 to 1"},
     "--json": {"action": "store_true", "help": "one message a line"},
     "--out": {"metavar": "DIR", "type": Path, "help": "folder for annotated pictures and video"},
     "--connect": {"metavar": "ADDRESS", "help": "where the daemon publishes (default: zmq.publish)"},
@@ -108,7 +107,7 @@ def _dispatch() -> int:
     args = build_parser().parse_args()
     given = {key: value for flag, key in KEYS.items() if (value := getattr(args, flag, None)) is not None}
     settings = config.load(
-        args.config, [*args.set, *(f"{key}={msgspec.json.encode(value).decode()}" for key, value in given.items())]
+        args.config, [*args.set, *(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items())]
     )
     # Each command imports only what it needs: the flight side never loads OpenCV.
     status: int = importlib.import_module(f".{args.module}", __package__).main(args, settings)

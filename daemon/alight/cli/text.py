@@ -17,10 +17,8 @@ def describe(message: dict[str, Any]) -> str:
         case {"topic": "detections", "crowd": crowd}:
             counts = Counter(each["label"] for each in message["objects"])
             parts = [f"{count} {label}" for label, count in sorted(counts.items())] or [message["blind"] or "nothing"]
-            return (
-                f"{message['source']} frame {message['frame']}: {', '.join(parts)}"
-                + f"; crowd of {crowd['count']}" * crowd["present"]
-            )
+            gathering = f"; crowd of {crowd['count']}" if crowd["present"] else ""
+            return f"{message['source']} frame {message['frame']}: {', '.join(parts)}{gathering}"
         case {"topic": "alert", "position": position}:
             where = f" at {position['lat']:.6f}, {position['lon']:.6f}" if position else ""
             frame = "" if message["frame"] is None else f" ({message['source']} frame {message['frame']})"
@@ -39,7 +37,8 @@ def describe(message: dict[str, Any]) -> str:
                 message["safe_ground"]
             ]
             outcome = f"landed on {ground} after {message['seconds']} s" if message["landed"] else "DID NOT LAND"
-            return f"flight {message['seed']}: {outcome}, {message['aborts']} aborts, nearest person {_metres(message['nearest_person'])}"
+            nearest = _metres(message["nearest_person"])
+            return f"flight {message['seed']}: {outcome}, {message['aborts']} aborts, nearest person {nearest}"
     return str(message)
 
 

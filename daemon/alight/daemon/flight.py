@@ -142,7 +142,9 @@ class FlightSide:
         )
         self._publish(
             Landing(
-                after.phase, after.reason, after.site and Site(*after.site, place and place.lat, place and place.lon)
+                after.phase,
+                after.reason,
+                after.site and Site(*after.site, *((place.lat, place.lon) if place else (None, None))),
             )
         )
         refused = after.phase == "cancelled" and before.phase in landing.ENDS

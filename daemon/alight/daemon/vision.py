@@ -39,7 +39,7 @@ class Vision:
         return self.seen
 
     def place(self, seen: Perceived, briefing: Briefing = NO_AIRCRAFT) -> Sight:
-        """Apart from `perceive`, so that the briefing can be read after the network, when it covers the capture time."""
+        """Apart from `perceive`, so that the briefing is read after the network, when it covers the capture time."""
         frame, people = seen.frame, self._config.crowd.people
         view = self.view = view_at(briefing, frame.time, self._config.camera, frame.size)
         outlook, gathering = self.surveyor.look(seen, view, briefing), None

@@ -14,7 +14,7 @@ from .motion import rescale
 CONTRAST = 28  # levels, in any one channel
 BACKGROUND_CELL = 0.5  # metres; the ground's own colour is the median of 5x5 of these
 REFERENCE_SECONDS = 0.35  # a walker needs this long to move by more than the alignment error
-SHADOW_DEPTH, SHADOW_TINT = (0.3, 0.95), 0.16
+SHADOW_DEPTH, SHADOW_TINT = (0.3, 0.95), 0.22
 SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -67,7 +67,7 @@ def _align(picture: Array, motion: Array, onto: Array) -> Array:
 class OddityCheck:
     def __init__(self) -> None:
         self._references: list[tuple[float, Array, Array]] = []  # time, thumbnail, motion since
-        self._fixed = np.zeros((0, 0), np.float32)  # evidence that a pixel stays put while the ground slides
+        self._fixed: Array = np.zeros((0, 0), np.float32)  # evidence that a pixel stays put while the ground slides
 
     def __call__(self, picture: Array, time: float, motion: Array | None, metres_a_pixel: float) -> Oddities:
         if self._fixed.shape != picture.shape[:2]:

@@ -190,7 +190,7 @@ def _problem(state: State, m: Moment) -> str | None:
     """Why the site should be left. When forced, only for somewhere clearly better."""
     verdict = m.verdict(state.site)
     if verdict is None or not state.forced:
-        return verdict and verdict.problem
+        return verdict.problem if verdict else None
     best = _best(state, m, safe=False)
     return verdict.problem if best and verdict.problem in LIVING and best.cost < verdict.cost - 10 * BETTER else None
 

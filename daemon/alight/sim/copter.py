@@ -1,6 +1,6 @@
 """A stand-in for ArduCopter that speaks MAVLink, and copies what its simulator was seen to do.
 
-tests/test_autopilots.py runs the same cases against both.
+tests/test_sitl.py runs the real one, and tests/test_flights.py runs the same cases against this.
 """
 
 import math
@@ -29,10 +29,11 @@ SWITCH_MODES = LOITER, ALT_HOLD  # with the mode switch low and high
 
 class Copter:
     def __init__(self, body: Body, wire: Wire) -> None:
-        self.body, self._wire, self.origin = body, wire, HOME
+        self.body: Body = body
+        self._wire, self.origin = wire, HOME
         self.time, self.mode, self.armed = 0.0, LOITER, True
         self.parameters = dict(PARAMETERS)
-        self.channels = [1500] * 4 + [1000] * 14
+        self.channels: list[int] = [1500] * 4 + [1000] * 14
         self.cruise = 0j  # the velocity in AUTO
         self.battery, self.failsafe = 80.0, False
         self.rangefinder, self.reports_truth = False, True

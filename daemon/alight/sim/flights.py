@@ -48,8 +48,9 @@ def prepare(
     rig = Rig(replace(config, control=True, camera=camera), detector, world, body, board)
     rig.copter.mode, rig.copter.cruise, rig.copter.rangefinder = AUTO, cruise, bool(rng.integers(2))
     conditions = {
-        "walk_in": world.walk_in_height is not None, "fps": board.fps, "height": round(height, 1), "ground_above_home": -level or 0.0,
-        "wind": round(abs(wind), 1), "delay": round(delay, 3), "rangefinder": rig.copter.rangefinder,
+        "walk_in": world.walk_in_height is not None, "fps": board.fps, "height": round(height, 1),
+        "ground_above_home": -level or 0.0, "wind": round(abs(wind), 1), "delay": round(delay, 3),
+        "rangefinder": rig.copter.rangefinder,
     }  # fmt: skip
     return rig, conditions
 

@@ -85,7 +85,13 @@ class _Canvas:
             for index, rod in enumerate(rods):
                 thickness = min(max(round(2 * radii[2 * index] - 0.7), 1), 500)
                 cv2.line(
-                    self.picture, *points[2 * index : 2 * index + 2], rod[3], thickness, cv2.LINE_AA, FRACTION_BITS
+                    self.picture,
+                    points[2 * index],
+                    points[2 * index + 1],
+                    rod[3],
+                    thickness,
+                    cv2.LINE_AA,
+                    FRACTION_BITS,
                 )
             extent += [pixels - radii[:, None], pixels + radii[:, None]]
         every = np.concatenate(extent)

@@ -39,7 +39,7 @@ class World:
         ):
             return
         self.walk_in_height = None
-        side, along = self.rng.integers(4), self.rng.random()
+        side, along = int(self.rng.integers(4)), self.rng.random()
         edge = view.to_ground([np.multiply((along, side % 2) if side < 2 else (side % 2, along), view.size)], level)[0]
         spot = view.position[:2]
         walker = make("person", edge + (edge - spot) / np.linalg.norm(edge - spot), self.rng)

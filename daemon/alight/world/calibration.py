@@ -92,7 +92,7 @@ class _Fit:
                 continue
             expected = transform(views[1].from_ground(guess[5]), views[0].to_ground(PROBES * sortie.size, guess[5]))
             misses.append((expected - moved * sortie.size) / sortie.size[0])
-        return np.nan_to_num(np.ravel(misses), nan=0.1)
+        return np.asarray(np.nan_to_num(np.ravel(misses), nan=0.1))
 
     def solve(self, guess: Array, rounds: int) -> tuple[float, Array, Array]:
         """Damped Gauss-Newton that pays little heed to outliers. Returns the miss, the answer and its doubt."""

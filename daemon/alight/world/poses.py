@@ -28,13 +28,14 @@ def sample(series: Series, time: float) -> Array | None:
 
 def from_quaternion(quaternion: Array) -> Array:
     w, x, y, z = (quaternion / math.hypot(*quaternion)).tolist()
-    return 2 * np.array(
+    half = np.array(
         [
             [0.5 - y * y - z * z, x * y - z * w, x * z + y * w],
             [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
             [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
         ]
     )
+    return half + half
 
 
 def view_at(briefing: Briefing, time: float, camera: Camera, size: tuple[int, int]) -> View | None:

@@ -108,9 +108,8 @@ class Surveyor:
 
 def _movers(odd: Oddities, open_ground: Array, named: Array, least: float) -> Array:
     """Boxes for things that both move and stand out, on or beside open ground, and that have no name."""
-    mask = (odd.moving & odd.unexplained).astype(np.uint8) & cv2.dilate(
-        open_ground.astype(np.uint8), SQUARE, iterations=4
-    )
+    nearby = cv2.dilate(open_ground.astype(np.uint8), SQUARE, iterations=4) > 0
+    mask = (odd.moving & odd.unexplained & nearby).astype(np.uint8)
     if not mask.any():
         return np.zeros((0, 4))
     for x0, y0, x1, y1 in named.astype(int).tolist():

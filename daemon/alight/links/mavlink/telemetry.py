@@ -7,7 +7,6 @@ from ...records import Origin, Vector
 from .wire import Message, mavlink
 
 FRESH = 1.5  # seconds
-CLOCK_DRIFT = 1e-3  # the most by which the two clocks part, in seconds a second
 JUMP = 3.0  # metres that no flight explains
 RESERVE_PERCENT, SECONDS_A_PERCENT = 10, 6.0  # as for an aircraft that flies ten minutes
 DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_270
@@ -33,7 +32,7 @@ class Telemetry:
     def __init__(self, gimbal: bool) -> None:
         self._gimbal = gimbal
         self.newest: dict[str, tuple[float, Message]] = {}
-        self._clock: tuple[float, float] | None = None  # its last time, and ours less its
+        self._clock: deque[tuple[float, float]] = deque(maxlen=64)  # its time, and ours less its
         self.positions: deque[tuple[float, ...]] = deque(maxlen=40)
         self.attitudes: deque[tuple[float, ...]] = deque(maxlen=80)
         self.velocity: Vector = (0.0, 0.0, 0.0)
@@ -45,15 +44,13 @@ class Telemetry:
         return message if now - at <= within else None
 
     def _when(self, message: Message, now: float) -> float:
-        """Its time on our clock. The least delay ever seen gives the offset."""
+        """Its time on our clock. The message that was quickest lately gives the offset."""
         its = message.time_boot_ms / 1000
-        if self._clock and its < self._clock[0] - 2:
-            self._clock, self.origin, self.epoch, self.reboots = None, None, self.epoch + 1, self.reboots + 1
-        offset = now - its
-        if self._clock and offset < self._clock[1] + 2:
-            offset = min(offset, self._clock[1] + CLOCK_DRIFT * max(its - self._clock[0], 0))
-        self._clock = max(its, self._clock[0] if self._clock else its), offset
-        return float(its + offset)
+        if self._clock and its < self._clock[-1][0] - 2:
+            self._clock.clear()
+            self.origin, self.epoch, self.reboots = None, self.epoch + 1, self.reboots + 1
+        self._clock.append((its, now - its))
+        return float(its + min(offset for _, offset in self._clock))
 
     def take(self, message: Message, now: float) -> None:
         kind = message.get_type()

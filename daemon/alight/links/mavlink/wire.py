@@ -123,9 +123,6 @@ class Port:
             elif self._channel:
                 os.write(self._channel.fileno(), data)
 
-    def fileno(self) -> int | None:
-        return self._channel.fileno() if self._channel else None
-
     def close(self) -> None:
         if self._channel:
             self._channel.close()
@@ -134,7 +131,7 @@ class Port:
 
 def is_autopilot(message: Message) -> bool:
     """Radios, cameras and ground stations send heartbeats too."""
-    return (
+    return bool(
         message.get_type() == "HEARTBEAT"
         and message.autopilot != mavlink.MAV_AUTOPILOT_INVALID
         and message.get_srcComponent() == 1

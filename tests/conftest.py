@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from alight.config import Config
+from alight.daemon.vision import load_detector
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the development sets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return load_detector(Config(threads=1))

@@ -1,0 +1,128 @@
+"""`alight run`, with real processes and sockets."""
+
+import json
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import cv2
+import numpy as np
+import pytest
+
+from alight.cameras.frame import Frame
+from alight.cameras.newest import Newest
+from alight.cli.draw import open_video
+from alight.config import Camera
+from alight.links import bus, shm
+
+from .product import ALIGHT, ROOT, Running, alight, free_port, wait_for
+
+
+def test_the_readme_subscriber_prints_detections(data):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    assert len(code.splitlines()) <= 10
+    with Running("--camera", data / "video" / "group1.mp4") as daemon:
+        command = [sys.executable, "-u", "-c", code.replace("tcp://127.0.0.1:5556", daemon.address)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as subscriber:
+            lines = [subscriber.stdout.readline() for _ in range(10)]
+            subscriber.kill()
+    assert any("person" in line for line in lines)
+
+
+def test_a_pan_over_a_crowd_raises_one_alert_and_clears_it(data, tmp_path):
+    crowded = max((data / "people" / "annotations").iterdir(), key=lambda path: path.read_text().count(",1,1,"))
+    picture = cv2.imread(str(data / "people" / "images" / f"{crowded.stem}.jpg"))
+    height, width = picture.shape[:2]
+    strip, video = (
+        np.hstack([picture, cv2.blur(picture, (151, 151))]),
+        open_video(tmp_path / "pan.mp4", 30, (width, height)),
+    )
+    for x in np.linspace(0, 1.2 * width, 90).clip(0, width).astype(int):
+        video.write(strip[:, x : x + width])
+    video.release()
+    with Running("--camera", tmp_path / "pan.mp4") as daemon:
+        assert daemon.process.wait(60) == 0
+    assert [(alert["id"], alert["state"]) for alert in daemon.all("alert")] == [(1, "raised"), (1, "cleared")]
+    assert daemon.all("alert")[0]["frame"] <= 9
+    assert daemon.all("detections")[-1]["frame"] == 89
+
+
+def test_land_cancel_watch_and_shared_memory():
+    with Running("--camera", "sim", "--set", "control=true") as daemon:
+        daemon.wait("status", control=True, health="ok")
+        with shm.Reader(f"alight-{daemon.address.rpartition(':')[2]}") as reader:
+            assert reader.read()["topic"] == "detections"
+        replies = [
+            alight(command, "--connect", daemon.address).stdout for command in ("land", "land", "cancel", "cancel")
+        ]
+        assert replies == ["landing\n", "already landing\n", "cancelled\n", "nothing to cancel\n"]
+        with subprocess.Popen(
+            [*ALIGHT, "watch", "status", "--json", "--connect", daemon.address], stdout=subprocess.PIPE
+        ) as watch:
+            assert json.loads(watch.stdout.readline())["landing"] == "cancelled"
+            watch.kill()
+    assert daemon.process.returncode == 0
+    assert not reader.path.exists()
+
+
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
+def test_the_vision_process_is_replaced(fault):
+    with Running("--camera", "sim") as daemon:
+        daemon.wait("detections", frame=5)
+        daemon.signal(fault, flight=False)
+        wait_for(lambda: len(daemon.all("detections", frame=5)) == 2, "a second start")
+        assert fault == signal.SIGKILL or daemon.all("alert", kind="camera_lost", state="raised")
+
+
+def test_a_key_shuts_others_out():
+    key = "a long enough passphrase"
+    with Running("--camera", "sim", "--set", f"zmq.key={key}", key=key) as daemon:
+        daemon.wait("detections")
+        for wrong in (None, "another long passphrase"):
+            assert next(bus.subscribe(daemon.address, wrong, ["detections"], 1000)) is None
+        assert bus.ask(daemon.address, key, "cancel").result == "done"
+
+
+def test_systemd_hears_ready_and_the_watchdog(tmp_path, monkeypatch):
+    monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "notify"))
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(tmp_path / "notify"))
+        with Running("--camera", "/dev/video63"):
+            wait_for(lambda: manager.recv(100) == b"READY=1", "readiness")
+            assert manager.recv(100) == b"WATCHDOG=1"
+
+
+def test_a_slow_reader_gets_the_newest_frame_once():
+    frames = Newest(Frame(np.zeros((1, 1, 3)), 0, number, "") for number in range(100))
+    time.sleep(0.2)
+    assert [frame.number for frame in frames] == [99]
+
+
+def test_a_streams_password_is_never_shown():
+    assert Camera("rtsp://admin:p@ss@127.0.0.1:8554/cam?token=secret").name == "rtsp://127.0.0.1:8554"
+
+
+@pytest.mark.skipif(not (shutil.which("mediamtx") and shutil.which("ffmpeg")), reason="needs mediamtx and ffmpeg")
+def test_rtsp_comes_back(tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    off = "".join(f"{name}: false\n" for name in ("rtmp", "hls", "webrtc", "srt"))
+    (tmp_path / "mediamtx.yml").write_text(f"rtspAddress: {address}\nrtspTransports: [tcp]\n{off}paths:\n  cam:\n")
+    feed = "ffmpeg -v error -re -f lavfi -i testsrc2=640x360:15 -c:v libx264 -preset ultrafast"
+    feed += f" -g 8 -f rtsp -rtsp_transport tcp rtsp://{address}/cam"
+    with subprocess.Popen(["mediamtx"], cwd=tmp_path) as server, Running("--camera", f"rtsp://{address}/cam") as daemon:
+        try:
+            daemon.wait("status")
+            for outage in (1, 2):
+                with subprocess.Popen(feed.split(), stdin=subprocess.DEVNULL) as camera:
+                    daemon.messages.clear()
+                    try:
+                        wait_for(lambda: len(daemon.all("detections")) > 10, "frames")
+                    finally:
+                        camera.kill()
+                daemon.wait("alert", kind="camera_lost", state="raised", id=outage)
+        finally:
+            server.kill()

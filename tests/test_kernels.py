@@ -1,0 +1,132 @@
+"""Each kernel against a plain reference."""
+
+import cv2
+import networkx
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from alight import _core
+
+sides, seeds = st.integers(1, 90), st.integers(0, 2**32 - 1)
+LAYOUTS = [
+    lambda a: a,
+    lambda a: a[::-1],
+    lambda a: a[:, ::-1],
+    lambda a: a[..., ::-1],
+    lambda a: a[::2, 1:],
+    np.asfortranarray,
+]
+
+
+def resized(picture, size):
+    """One axis at a time, since OpenCV averages areas only when both shrink."""
+    picture = np.ascontiguousarray(picture, np.float32)
+    for step in ((size[0], picture.shape[0]), size):
+        shrinks = step[0] * step[1] < picture.shape[0] * picture.shape[1]
+        picture = cv2.resize(picture, step, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+    return picture
+
+
+@given(
+    sides,
+    sides,
+    sides,
+    sides,
+    st.sampled_from(LAYOUTS),
+    st.sampled_from([np.float32, np.int8, np.uint8]),
+    st.booleans(),
+    seeds,
+)
+def test_letterbox(width, height, inner_width, inner_height, layout, dtype, swap, seed):
+    picture = layout(np.random.default_rng(seed).integers(0, 256, (height, width + 1, 3), np.uint8))
+    inner, (gain, bias) = (inner_width, inner_height), (1.2, -140) if dtype == np.int8 else (1.1, -9)
+    out, copy = (
+        np.zeros((inner_height + 2, inner_width + 3, 3), dtype),
+        np.zeros((inner_height, inner_width, 3), np.uint8),
+    )
+    _core.letterbox(picture, out, inner, swap, gain, bias, 114, copy)
+    levels = np.full(out.shape, 114.0)
+    levels[:inner_height, :inner_width] = resized(picture, inner)[..., :: -1 if swap else 1]
+    expected = levels * gain + bias
+    if dtype != np.float32:
+        expected = expected.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+    tolerance = 1 + 0.5 * (picture.shape[0] / inner_height + 1) ** 0.5  # each row's weight is rounded to 1/256
+    np.testing.assert_allclose(out, expected, atol=1.2 * tolerance)
+    np.testing.assert_allclose(copy, resized(picture, inner), atol=tolerance)
+
+
+@pytest.mark.parametrize("offset", range(6))
+def test_a_six_pixel_person_survives_4k(offset):
+    picture, out = np.zeros((2160, 3840, 3), np.uint8), np.zeros((360, 640, 3), np.float32)
+    picture[600 + offset : 606 + offset, 900 + offset : 902 + offset] = 255
+    _core.letterbox(picture, out, (640, 360))
+    assert out[..., 0].sum() == pytest.approx(255 * 12 / 36, rel=0.02)
+
+
+def test_bad_arrays_are_refused():
+    picture, out = np.zeros((8, 8, 3), np.uint8), np.zeros((4, 4, 3), np.int8)
+    for arguments in (
+        (picture[..., :2], out, (4, 4)),
+        (picture, out, (5, 4)),
+        (picture[:0], out, (4, 4)),
+        (picture, out[:, ::2], (2, 2)),
+    ):
+        with pytest.raises((ValueError, TypeError)):
+            _core.letterbox(*arguments)
+    with pytest.raises(ValueError, match="finite"):
+        _core.crowd_graph(np.array([[0, np.nan]]), 1)
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(1, 3), st.sampled_from([np.int8, np.float32]), seeds)
+def test_decode(rows, columns, labels, dtype, seed):
+    rng = np.random.default_rng(seed)
+    heat, shape = (rng.integers(-128, 128, (rows, 2 * columns, n)).astype(dtype)[:, ::2] for n in (labels, 4))
+    scores, raw = 1 / (1 + np.exp(-(heat - 20.0) * 0.04)), (shape + 5.0) * 0.02
+    highest = np.lib.stride_tricks.sliding_window_view(np.pad(scores, ((1, 1), (1, 1), (0, 0))), (3, 3), (0, 1)).max(
+        (3, 4)
+    )
+    y, x, label = np.nonzero((scores == highest) & (scores >= 0.3))
+    centre, half = np.column_stack([x, y]) + 0.5 + raw[y, x, :2], np.exp(raw[y, x, 2:]) / 2
+    expected = np.column_stack([centre - half, centre + half, scores[y, x, label], label])
+    np.testing.assert_allclose(_core.decode(heat, (0.04, 20), shape, (0.02, -5), 0.3), expected, atol=1e-4)
+
+
+@given(st.integers(0, 700), st.sampled_from([0.31, 0.53, 0.77]), seeds)
+def test_suppress(count, limit, seed):
+    rng = np.random.default_rng(seed)
+    corner, size = rng.integers(0, 150, (count, 2)), rng.integers(4, 30, (count, 2))
+    scores, labels = (rng.permutation(count) + 1) / (count + 1), rng.integers(0, 2, count)
+    boxes = np.column_stack([corner, corner + size, scores, labels]).astype(np.float32)
+    kept = cv2.dnn.NMSBoxesBatched(np.column_stack([corner, size]).tolist(), scores.tolist(), labels.tolist(), 0, limit)
+    np.testing.assert_array_equal(_core.suppress(np.asfortranarray(boxes), limit), boxes[list(kept)])
+
+
+def test_nothing_caps_a_crowd():
+    corner = np.indices((100, 100)).reshape(2, -1).T * 5
+    assert len(_core.suppress(np.column_stack([corner, corner + 4, np.ones((10_000, 2))]), 0.5)) == 10_000
+
+
+@given(st.integers(0, 200), st.sampled_from([0.5, 7.5, 20.5, 300]), seeds)
+def test_crowd_graph(count, radius, seed):
+    points = np.random.default_rng(seed).integers(0, 100, (count, 4))[:, ::2]
+    graph = networkx.from_numpy_array(
+        (np.linalg.norm(points[:, None] - points, axis=2) < radius) & ~np.eye(count, dtype=bool)
+    )
+    degree, group, clustering = _core.crowd_graph(points, radius)
+    assert degree.tolist() == [graph.degree[node] for node in range(count)]
+    assert [set(np.flatnonzero(group == n)) for n in np.unique(group)] == list(networkx.connected_components(graph))
+    assert clustering == pytest.approx(networkx.average_clustering(graph) if count else 0)
+
+
+@given(st.integers(0, 60), seeds)
+def test_associate_recovers_a_shuffle(count, seed):
+    rng = np.random.default_rng(seed)
+    corner = np.column_stack([np.arange(count) * 30, np.zeros(count)])
+    expected, order = np.column_stack([corner, corner + 4, np.full(count, 12), np.zeros(count)]), rng.permutation(count)
+    found = expected[order]
+    found[:, :4] += np.tile(rng.uniform(-8, 8, (count, 2)), 2)
+    assert _core.associate(expected, found, 0.3).tolist() == order.tolist()
+    found[:, 5] = 1
+    assert (_core.associate(expected, found, 0.3) == -1).all()

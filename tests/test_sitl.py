@@ -1,0 +1,192 @@
+"""The installed daemon with `--camera sim` against real autopilot firmware, in real time.
+
+Set ALIGHT_ARDUCOPTER or ALIGHT_PX4 to a simulator's binary. Each case is one flight of about a minute.
+"""
+
+import contextlib
+import math
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from alight.links.mavlink.wire import mavlink
+from alight.sim.world import CROWD_PLACE, park
+
+from . import sitl
+from .product import Running, alight, wait_for
+
+pytestmark = pytest.mark.timeout(900)
+SEED = 3
+STATES = ["search", "approach", "confirm", "descend", "abort", "wait", "commit", "steer"]
+FAULTS = {
+    "flight killed": lambda daemon, _: daemon.signal(signal.SIGKILL, vision=False),
+    "vision killed": lambda daemon, _: daemon.signal(signal.SIGKILL, flight=False),
+    "all killed": lambda daemon, _: daemon.signal(signal.SIGKILL),
+    "all frozen": lambda daemon, _: daemon.signal(signal.SIGSTOP),
+    "link cut": lambda _, aircraft: setattr(aircraft.cable, "cut", True),
+}
+
+
+@pytest.fixture(params=[sitl.ArduCopter, sitl.Px4], ids=["arducopter", "px4"])
+def start(request, tmp_path):
+    variable = f"ALIGHT_{request.param.__name__.upper()}"
+    if variable not in os.environ:
+        pytest.skip(f"{variable} does not name a simulator")
+    with contextlib.ExitStack() as stack:
+
+        def begin(**options):
+            return stack.enter_context(sitl.started(request.param, Path(os.environ[variable]), tmp_path, **options))
+
+        begin.px4 = request.param is sitl.Px4
+        yield begin
+
+
+def watching(aircraft, *settings):
+    settings = "control=true", f"sim.seed={SEED}", f"landing.search_height={sitl.HEIGHT}", *settings
+    daemon = Running("--camera", "sim", "--mavlink", aircraft.cable.url, *(f"--set={each}" for each in settings))
+    wait_for(lambda: len(daemon.all("status", control=True)) > 5 and daemon.all("status")[-1]["fps"], "alight ready")
+    return daemon
+
+
+@contextlib.contextmanager
+def landing_in(state, start):
+    """A landing that has just reached that state."""
+    if state == "steer" and start.px4:
+        pytest.skip("PX4's own landing cannot be steered")
+    aircraft = start()
+    aircraft.hover()
+    with watching(aircraft, f"sim.walk_in={state in ('abort', 'wait')}") as daemon:
+        aircraft.drain_battery() if state == "steer" else aircraft.trigger()
+        daemon.wait("landing", 120, state=state)
+        yield daemon, aircraft
+
+
+def lands(aircraft):
+    wait_for(lambda: not aircraft.armed, "the aircraft disarm", 180)
+    assert "land" in aircraft.modes
+    assert abs(aircraft.position[2]) < 1.5
+
+
+def clear_of_people(aircraft):
+    return min(math.dist(person.position, aircraft.position[:2]) for person in park(SEED, wanderers=0).people()) > 3
+
+
+def test_trigger_to_disarm(start):
+    aircraft = start()
+    aircraft.hover(*CROWD_PLACE)
+    with watching(aircraft) as daemon:
+        assert daemon.all("status")[-1]["problems"] == []
+        aircraft.trigger()
+        lands(aircraft)
+        daemon.wait("landing", state="landed")
+        wait_for(lambda: aircraft.from_alight("COMMAND_ACK")[-1].result == mavlink.MAV_RESULT_ACCEPTED, "the last ack")
+    assert aircraft.from_alight("COMMAND_ACK")[0].result == mavlink.MAV_RESULT_IN_PROGRESS
+    assert "alight: commit: stand clear" in [message.text for message in aircraft.from_alight("STATUSTEXT")]
+    assert aircraft.modes[:3] == ["pilot", "guided", "land"]
+    assert clear_of_people(aircraft)
+    assert park(SEED).ground.landable(*aircraft.position[:2], 0.5)
+
+
+def test_walk_in_aborts(start):
+    with landing_in("abort", start) as (daemon, aircraft):
+        first = aircraft.position
+        assert daemon.all("landing", state="abort")[0]["reason"] == "person near"
+        lands(aircraft)
+        assert math.dist(first[:2], aircraft.position[:2]) > 3
+
+
+def test_cancel_and_switch_trigger(start):
+    aircraft = start()
+    aircraft.hover()
+    with watching(aircraft, "mavlink.switch=8") as daemon:
+        aircraft.channels[7] = 2000
+        wait_for(lambda: aircraft.mode == "guided", "alight take control")
+        assert alight("cancel", "--connect", daemon.address).stdout == "cancelled\n"
+        wait_for(lambda: aircraft.mode == "pilot", "the hand-back")
+        time.sleep(3)
+        assert aircraft.modes == ["pilot", "guided", "pilot"]
+
+
+@pytest.mark.parametrize("control", ["switch", "stick"])
+@pytest.mark.parametrize("state", STATES)
+def test_takeover(start, state, control):
+    with landing_in(state, start) as (daemon, aircraft):
+        aircraft.channels[4 if control == "switch" else 0] = 2000 if control == "switch" else 1750
+        daemon.wait("landing", 5, state="cancelled")
+        time.sleep(4)
+        # In a failsafe's LAND the sticks move the aircraft, and leaving LAND would cancel the failsafe.
+        assert aircraft.mode == ("switched" if control == "switch" else "land" if state == "steer" else "pilot")
+        assert daemon.all("landing")[-1]["state"] == "cancelled"
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("state", STATES)
+def test_still_lands(start, state, fault):
+    with landing_in(state, start) as (daemon, aircraft):
+        FAULTS[fault](daemon, aircraft)
+        lands(aircraft)
+
+
+def test_critical_battery_is_never_cancelled(start):
+    aircraft = start()
+    aircraft.hover(*CROWD_PLACE)
+    with watching(aircraft):
+        aircraft.drain_battery()
+        wait_for(lambda: aircraft.mode == "land", "the failsafe")
+        if start.px4:
+            aircraft.trigger()
+        lands(aircraft)
+    assert "guided" not in aircraft.modes
+    assert start.px4 or clear_of_people(aircraft)
+
+
+def test_camera_lost(start):
+    with landing_in("descend", start) as (daemon, aircraft):
+        wait_for(lambda: daemon.signal(signal.SIGSTOP, flight=False) or aircraft.mode == "land", "a blind landing")
+        lands(aircraft)
+        assert daemon.all("alert", kind="camera_lost", state="raised")
+        assert daemon.all("landing", state="commit")[0]["reason"] == "blind: camera lost"
+
+
+def test_without_the_script_it_steers_inside_land(start):
+    if start.px4:
+        pytest.skip("the script is ArduCopter's")
+    aircraft = start(extra="SCR_ENABLE,0")
+    aircraft.hover(*CROWD_PLACE)
+    with watching(aircraft) as daemon:
+        assert "set SCR_ENABLE to 1" in daemon.all("status")[-1]["problems"]
+        aircraft.trigger()
+        lands(aircraft)
+    assert aircraft.modes == ["pilot", "land"]
+    assert clear_of_people(aircraft)
+
+
+def test_stays_inside_a_drawn_fence(start):
+    aircraft = start()
+    aircraft.hover()
+    here, reach = aircraft.newest["GLOBAL_POSITION_INT"], 4.5
+    aircraft.send(mavlink.MAVLink_mission_count_message(1, 1, 1, mavlink.MAV_MISSION_TYPE_FENCE))
+    time.sleep(0.3)
+    circle = mavlink.MAV_CMD_NAV_FENCE_CIRCLE_INCLUSION, 0, 0, reach, 0, 0, 0, here.lat, here.lon, 0
+    aircraft.send(mavlink.MAVLink_mission_item_int_message(1, 1, 0, 0, *circle, mavlink.MAV_MISSION_TYPE_FENCE))
+    aircraft.set(GF_ACTION=1) if start.px4 else aircraft.set(FENCE_TYPE=4, FENCE_ENABLE=1)
+    with watching(aircraft) as daemon:
+        aircraft.trigger()
+        site = daemon.wait("landing", state="approach")["site"]
+    assert (
+        math.hypot(site["lat"] - here.lat / 1e7, (site["lon"] - here.lon / 1e7) * math.cos(math.radians(site["lat"])))
+        * 111_320
+        < reach - 2.9
+    )
+
+
+def test_crowd_guard_climbs(start):
+    aircraft = start()
+    aircraft.hover(*CROWD_PLACE)
+    with watching(aircraft, "crowd.action=climb", "crowd.climb=6") as daemon:
+        wait_for(lambda: aircraft.position[2] < -sitl.HEIGHT - 4, "the climb")
+        assert daemon.all("alert", kind="crowd_below", state="raised")
+        assert start.px4 or wait_for(lambda: aircraft.modes == ["pilot", "guided", "pilot"], "the hand-back")

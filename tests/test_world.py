@@ -1,0 +1,177 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from alight.config import Camera, Landing
+from alight.errors import UserError
+from alight.links.mavlink.telemetry import quaternion
+from alight.perception.motion import camera_motion, thumbnails, transform
+from alight.records import Origin, Zone
+from alight.sim.body import Body
+from alight.sim.ground import draw_park
+from alight.sim.render import render
+from alight.world.calibration import Sortie, calibrate
+from alight.world.groundmap import MEMORY, GroundMap
+from alight.world.hazards import MOST_GROWTH, PERSON, Hazards
+from alight.world.plane import fence_margin, route_in_fence
+from alight.world.poses import from_quaternion, sample
+from alight.world.sites import Judge
+from alight.world.view import View, rotation
+
+tilts, turns, metres = st.floats(-0.4, 0.4), st.floats(-math.pi, math.pi), st.floats(-500, 500)
+
+
+def above(north=0.0, east=0.0, height=20.0):
+    return View.of((north, east, -height), np.eye(3), (0, -90, 0), (640, 360), 90)
+
+
+def test_the_top_of_the_picture_is_ahead_and_its_right_is_right():
+    np.testing.assert_allclose(above().to_ground([(320, 20), (640, 180)], 0), [(10, 0), (0, 20)], atol=1e-9)
+
+
+@given(tilts, tilts, turns, metres, metres, st.floats(1, 100))
+def test_pixels_and_ground_are_inverses(roll, pitch, yaw, north, east, height):
+    view = View.of((north, east, 7 - height), rotation(roll, pitch, yaw), (0, -90, 0), (1280, 720), 70)
+    pixels = np.array([(0.0, 0), (1280, 720), (400, 300)])
+    np.testing.assert_allclose(transform(view.from_ground(7), view.to_ground(pixels, 7)), pixels, atol=1e-4)
+    np.testing.assert_allclose(
+        from_quaternion(np.array(quaternion(roll, pitch, yaw))), rotation(roll, pitch, yaw), atol=1e-9
+    )
+
+
+@given(st.floats(-80, 80), st.floats(-180, 180), metres, metres)
+def test_local_and_global_are_inverses(lat, lon, north, east):
+    origin = Origin(lat, lon, 0)
+    place = origin.locate(north, east)
+    assert origin.local(place.lat, place.lon) == pytest.approx((north, east), abs=1e-4)
+
+
+def test_poses_are_interpolated_and_never_guessed():
+    series = (1.0, 0.0), (1.1, 1.0), (3.0, 5.0), (3.1, 6.0)
+    assert sample(series, 1.05) == pytest.approx([0.5])
+    assert sample(series, 3.2) == pytest.approx([7])
+    assert [sample(series, time) for time in (0.9, 2.0, 3.5)] == [None] * 3
+
+
+def test_fence():
+    fence = Zone(True, ((0, 0), (100, 0), (100, 100), (0, 100))), Zone(False, ((50, 50),), 10)
+    np.testing.assert_allclose(fence_margin(fence, np.array([(5.0, 50), (-2, 50), (50, 54)])), [5, -2, -6], atol=1e-3)
+    assert route_in_fence(fence, np.array([20.0, 20]), np.array([20.0, 80]))
+    assert not route_in_fence(fence, np.array([20.0, 50]), np.array([80.0, 50]))
+
+
+def judge(paint=lambda layers: None, people=(), time=0.0, fence=(), here=(0.0, 0.0)):
+    layers, ground, hazards = np.zeros((90, 160, 4), np.float32), GroundMap(), Hazards()
+    layers[..., 0] = 1
+    paint(layers)
+    ground.add(0.0, above(*here), 0.0, layers, np.ones((90, 160), bool))
+    places = np.reshape(people, (-1, 2))
+    hazards.update(
+        0.0, places, np.full(len(places), PERSON), np.zeros(len(places)), lambda points: np.zeros(len(points))
+    )
+    return Judge(time, np.array(here), ground, hazards.zones(), fence, Landing())
+
+
+def test_unseen_and_stale_ground_is_never_clear():
+    assert judge().check((0, 0)).problem is None
+    assert judge().check((30, 0)).problem == judge(time=MEMORY + 1).check((0, 0)).problem == "ground not seen"
+    assert judge(time=MEMORY + 1).rank() == ()
+
+
+def test_the_map_follows_the_aircraft_and_keeps_what_it_saw():
+    ground, layers = GroundMap(), np.tile(np.float32([1, 0, 0, 0]), (90, 160, 1))
+    for north in (1000.0, 1030.0):
+        ground.add(0.0, above(north, -500), 0.0, layers, np.ones((90, 160), bool))
+    judged = Judge(0.0, np.array([1030.0, -500]), ground, Hazards().zones(), (), Landing())
+    assert [judged.check((north, -500)).problem for north in (1000, 1015, 1030, 1070)] == [
+        None,
+        "ground not seen",
+        None,
+        "ground not seen",
+    ]
+
+
+def test_grass_before_paving_and_never_a_road():
+    def paint(layers):
+        layers[:, :60], layers[:, 60:100] = (0, 1, 0, 0), (0, 0, 1, 0)
+
+    judged = judge(paint)
+    assert judged.rank()[0].place[1] > 6
+    assert (judged.check((0, 0)).problem, judged.check((0, -12)).problem) == ("unsafe ground", None)
+
+
+def test_forced_to_choose_it_takes_the_trees_and_not_the_people():
+    def paint(layers):
+        layers[:, 80:] = 0
+
+    best = judge(paint, [(north, east) for north in range(-10, 11, 4) for east in range(-20, 1, 4)]).rank()[0]
+    assert best.problem == "unsafe ground"
+    assert best.place[1] > 5
+
+
+@given(st.lists(st.tuples(st.floats(-12, 12), st.floats(-20, 20)), max_size=12))
+def test_a_safe_site_keeps_its_distance_and_the_fence(people):
+    for site in judge(people=people, fence=(Zone(True, ((0, 0),), 15),)).rank():
+        assert site.problem or (
+            all(math.dist(site.place, person) >= 5 for person in people) and math.hypot(*site.place) <= 12.01
+        )
+
+
+def test_hazards_are_projected_ahead_and_grow_to_a_cap_while_unseen():
+    hazards = Hazards()
+
+    def update(time, *places, visible=False):
+        hazards.update(
+            time,
+            np.reshape(places, (-1, 2)),
+            np.full(len(places), PERSON),
+            np.zeros(len(places)),
+            lambda p: np.full(len(p), visible),
+        )
+
+    for step in range(20):
+        update(step / 10, (0.15 * step, 0), (20, 20))
+    assert hazards.zones().ends[0] == pytest.approx((2.85 + 9, 0), abs=1)
+    doubts = []
+    for time in range(3, 40):
+        update(time)
+        doubts.append(hazards.zones().doubt[-1])
+    assert doubts == sorted(doubts)
+    assert doubts[0] < doubts[-1] == MOST_GROWTH
+    for time in range(400, 425):
+        update(time / 10, visible=True)
+    assert len(hazards.zones().kinds) == 0
+
+
+def sortie(mount, fov, delay, speed):
+    ground, body = draw_park(1), Body(0j, 15, 0.4, level=6, error=0.1)
+    positions, attitudes, motions, before = [], [], [], None
+    for tick in range(750):
+        time, leg = tick * 0.04, tick // 75
+        body.advance(0.04, speed * 1j**leg, speed * (0.3, -0.3)[leg // 2 % 2])
+        positions.append((time, body.estimate[0].real, body.estimate[0].imag, body.estimate[1]))
+        attitudes.append((time, *quaternion(*body.estimated_attitude)))
+        if tick % 3 == 0:
+            view = View.of(
+                (body.place.real, body.place.imag, body.down), rotation(*body.attitude), mount, (320, 180), fov
+            )
+            grey = thumbnails(render(ground, [], view, 6)[0], 1)[1]
+            motions.append((time + delay, None if before is None else camera_motion(before, grey)))
+            before = grey
+    return Sortie((320, 180), tuple(positions), tuple(attitudes), motions)
+
+
+@pytest.mark.parametrize(("mount", "fov", "delay"), [((0, -90, 180), 65, 0.15), ((2, -78, 3), 95, 0.03)])
+def test_calibration_finds_the_camera(mount, fov, delay):
+    found = calibrate(sortie(mount, fov, delay, 4), Camera())
+    assert (found.fov, found.delay * 100) == pytest.approx((fov, delay * 100), abs=2)
+    between = rotation(*np.radians(found.mount)).T @ rotation(*np.radians(mount))
+    assert math.degrees(math.acos(min((np.trace(between) - 1) / 2, 1))) < 2.5
+
+
+def test_calibration_refuses_a_hover():
+    with pytest.raises(UserError, match=r"too gentle|no camera explains"):
+        calibrate(sortie((0, -90, 0), 80, 0.05, 0), Camera())
