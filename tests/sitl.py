@@ -54,7 +54,7 @@ class Simulator:
         self._port = Port(Mavlink(f"udpin:127.0.0.1:{station_port}"))
         self.newest, self.heard, self.modes = {}, [], []
         self._lock, self._open = threading.Lock(), True
-        with (folder / "log").open("w") as log:
+        with (folder / "console.txt").open("w") as log:
             self._process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=os.environ | environment)
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()

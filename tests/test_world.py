@@ -70,7 +70,12 @@ def judge(paint=lambda layers: None, people=(), time=0.0, fence=(), here=(0.0, 0
     ground.add(0.0, above(*here), 0.0, layers, np.ones((90, 160), bool))
     places = np.reshape(people, (-1, 2))
     hazards.update(
-        0.0, places, np.full(len(places), PERSON), np.zeros(len(places)), lambda points: np.zeros(len(points))
+        0.0,
+        places,
+        np.full(len(places), PERSON),
+        np.zeros(len(places)),
+        np.ones(len(places)),
+        lambda points: np.zeros(len(points)),
     )
     return Judge(time, np.array(here), ground, hazards.zones(), fence, Landing())
 
@@ -129,6 +134,7 @@ def test_hazards_are_projected_ahead_and_grow_to_a_cap_while_unseen():
             np.reshape(places, (-1, 2)),
             np.full(len(places), PERSON),
             np.zeros(len(places)),
+            np.ones(len(places)),
             lambda p: np.full(len(p), visible),
         )
 
@@ -168,8 +174,7 @@ def sortie(mount, fov, delay, speed):
 def test_calibration_finds_the_camera(mount, fov, delay):
     found = calibrate(sortie(mount, fov, delay, 4), Camera())
     assert (found.fov, found.delay * 100) == pytest.approx((fov, delay * 100), abs=2)
-    between = rotation(*np.radians(found.mount)).T @ rotation(*np.radians(mount))
-    assert math.degrees(math.acos(min((np.trace(between) - 1) / 2, 1))) < 2.5
+    assert all(abs(math.remainder(a - b, 360)) < 2 for a, b in zip(found.mount, mount, strict=True))
 
 
 def test_calibration_refuses_a_hover():

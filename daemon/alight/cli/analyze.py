@@ -63,7 +63,7 @@ class Analysis:
 
     def run(self, recording: Recording) -> None:
         self._progress.total = (self._progress.total or 1) + recording.length - 1
-        vision, person = Vision(self._config, self._detector), self._detector.manifest.labels.index("person")
+        vision = Vision(self._config, self._detector)
         self._alerting.forget()
         paths, videos = self._album.claim(recording) if self._album else (), list[cv2.VideoWriter]()
         with contextlib.ExitStack() as stack:
@@ -79,7 +79,7 @@ class Analysis:
                 alerts = ["crowd"] * sight.detections.crowd.present if frame.still else list(self._alerting.active)
                 pictures: list[Array] = [
                     draw.annotate(frame.picture, sight.detections, alerts, not frame.still),
-                    risk_picture(seen, person),
+                    risk_picture(seen, self._detector.manifest),
                 ]
                 if frame.still:
                     for path, picture in zip(paths, pictures, strict=True):

@@ -56,10 +56,8 @@ class Film:
         to_world = np.array([[0, CELL, patch.corner[0]], [CELL, 0, patch.corner[1]], [0, 0, 1]])
         picture: Array = cv2.warpAffine(cells, (to_map @ to_world)[:2], (MAP, MAP), borderValue=UNKNOWN)
         zones, tinted = surveyor.hazards.zones(), picture.copy()
-        people = [
-            (pixel(a), pixel(b))
-            for a, b in zip(zones.starts[zones.kinds == PERSON], zones.ends[zones.kinds == PERSON], strict=True)
-        ]
+        shown = (zones.kinds == PERSON) & zones.sure
+        people = [(pixel(a), pixel(b)) for a, b in zip(zones.starts[shown], zones.ends[shown], strict=True)]
         for start, end in people:
             cv2.line(tinted, start, end, draw.DANGER, round(2 * self._settings.person_distance * zoom))
         picture = cv2.addWeighted(picture, 0.6, tinted, 0.4, 0)

@@ -70,7 +70,7 @@ class FlightSide:
             return "recorded video"
         if autopilot is None or autopilot.firmware is None:
             return "unsupported aircraft" if autopilot and autopilot.system else "no autopilot"
-        return "not a simulator" if kind == "sim" and autopilot.simulator_state(now) is None else None
+        return "not a simulator" if kind == "sim" and not autopilot.simulated(now) else None
 
     def tick(self, now: float) -> list[Command]:
         autopilot = self.autopilot

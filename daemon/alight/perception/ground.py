@@ -22,7 +22,7 @@ class Perceived:
     objects: list[Object]
     object_boxes: Array  # a row for each of `objects`
     counted: Array  # the boxes of people who count towards a crowd
-    suspects: Array  # the boxes that a landing keeps away from, tracked or not
+    suspects: Array  # all that might be something, tracked or not
     thumbnail: Array
     motion: Array | None  # from the last frame to this one, in fractions of the picture
     blind: str | None
@@ -46,7 +46,8 @@ class GroundPerception:
     def __call__(self, frame: Frame) -> Perceived:
         limits = self._thresholds
         network = self.detector(
-            frame.picture, min(limits.track, limits.crowd, 1 if self._min_score is None else self._min_score)
+            frame.picture,
+            min(limits.track, limits.suspect, limits.crowd, 1 if self._min_score is None else self._min_score),
         )
         thumbnail, grey = thumbnails(network.small, THUMBNAIL_SHRINK)
         stream, motion, blind = (frame.source, frame.size), None, blindness(grey)
@@ -67,7 +68,15 @@ class GroundPerception:
         counted = (scores >= limits.crowd) & (boxes[:, 5] == self._person)
         objects = self._describe(boxes[shown], ids[shown])
         return Perceived(
-            frame, network, objects, boxes[shown], boxes[counted], boxes[usual | counted], thumbnail, motion, blind
+            frame,
+            network,
+            objects,
+            boxes[shown],
+            boxes[counted],
+            boxes[(scores >= limits.suspect) | (ids > 0)],
+            thumbnail,
+            motion,
+            blind,
         )
 
     def _describe(self, boxes: Array, ids: Array) -> list[Object]:

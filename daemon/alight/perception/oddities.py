@@ -13,6 +13,7 @@ from .motion import rescale
 
 CONTRAST = 28  # levels, in any one channel
 BACKGROUND_CELL = 0.5  # metres; the ground's own colour is the median of 5x5 of these
+LEAST_SIZE = 0.25  # metres
 REFERENCE_SECONDS = 0.35  # a walker needs this long to move by more than the alignment error
 SHADOW_DEPTH, SHADOW_TINT = (0.3, 0.95), 0.22
 SQUARE = np.ones((3, 3), np.uint8)
@@ -32,8 +33,8 @@ def _greatest(picture: Array) -> Array:
     return cv2.max(cv2.max(blue, green), red)
 
 
-def _outside(picture: Array, low: Array, high: Array) -> Array:
-    return np.asarray(_greatest(cv2.max(cv2.subtract(picture, high), cv2.subtract(low, picture))) > CONTRAST)
+def _outside(picture: Array, low: Array, high: Array, contrast: float = CONTRAST) -> Array:
+    return np.asarray(_greatest(cv2.max(cv2.subtract(picture, high), cv2.subtract(low, picture))) > contrast)
 
 
 def _shaded(dark: Array, lit: Array) -> Array:
@@ -51,9 +52,16 @@ def _unexplained(picture: Array, metres_a_pixel: float) -> Array:
     low, high, middle = (
         cv2.resize(each, size) for each in (cv2.erode(usual, SQUARE), cv2.dilate(usual, SQUARE), usual)
     )
-    odd = _outside(picture, low, high)
+    grain = float(np.median(_greatest(cv2.absdiff(picture, middle))[::4, ::4]))
+    odd = _outside(picture, low, high, CONTRAST + min(grain, CONTRAST / 2))
     odd[odd] = ~_shaded(picture[odd], middle[odd])
     return odd
+
+
+def _solid(mask: Array, metres_a_pixel: float) -> Array:
+    """Without the specks that any rough ground gives."""
+    side = max(round(LEAST_SIZE / metres_a_pixel), 2)
+    return np.asarray(mask & (cv2.blur(mask * np.uint8(255), (side, side)) > 100))
 
 
 def _align(picture: Array, motion: Array, onto: Array) -> Array:
@@ -86,4 +94,7 @@ class OddityCheck:
             references = [*references[-1:], (time, picture, np.eye(3))]
         self._references = references
         airframe = cv2.dilate((self._fixed > 0.6).astype(np.uint8), SQUARE, iterations=3) > 0
-        return Oddities(_unexplained(picture, metres_a_pixel) & ~airframe, moving & ~airframe, airframe)
+        unexplained, moving = (
+            _solid(mask & ~airframe, metres_a_pixel) for mask in (_unexplained(picture, metres_a_pixel), moving)
+        )
+        return Oddities(unexplained, moving, airframe)

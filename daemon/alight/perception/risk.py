@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
+from ..engines.bundle import Manifest
 from .ground import DARK, Perceived
 
 # The risk of grass, bare ground, road and obstacle. Paving that shows no marks may still be a street.
@@ -11,14 +12,15 @@ TERRAIN_RISK = np.array([0, 0.4, 1, 1], np.float32)
 KEEP_OUT = 2.0  # box sizes around a person; without a pose, metres are not known
 
 
-def risk_picture(seen: Perceived, person: int) -> Array:
+def risk_picture(seen: Perceived, manifest: Manifest) -> Array:
     """Grey, of the frame's size: 0 is safe and 255 unsafe."""
+    person, least_score = manifest.labels.index("person"), manifest.thresholds.score
     if seen.blind:
         return np.full(seen.frame.picture.shape[:2], 255, np.uint8)
     terrain = cv2.resize(seen.network.terrain_chances() @ TERRAIN_RISK, seen.thumbnail.shape[1::-1])
     terrain[seen.thumbnail.max(2) < DARK] = 1
     risk = cv2.resize(cv2.convertScaleAbs(terrain, alpha=255), seen.frame.size)
-    for x0, y0, x1, y1, _, label in seen.suspects.round().astype(int).tolist():
+    for x0, y0, x1, y1, _, label in seen.suspects[seen.suspects[:, 4] >= least_score].round().astype(int).tolist():
         cv2.rectangle(risk, (x0, y0), (x1, y1), 255, -1)
         if label == person:
             cv2.circle(risk, ((x0 + x1) // 2, (y0 + y1) // 2), round(KEEP_OUT * max(x1 - x0, y1 - y0)), 255, -1)

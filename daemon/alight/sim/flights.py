@@ -43,7 +43,7 @@ def prepare(
     body = Body(place - cruise * (TRIGGER_AT - 1), height, heading, level, wind, error=0.25, seed=seed)
     # The config is right to within what `alight calibrate` leaves.
     mount = rng.normal(0, 0.5), rng.normal(-90, 0.5), rng.normal(0, 1)
-    board = Board(3 if slow else 8, 0.3 if slow else 0.03, delay, mount, config.camera.fov * rng.normal(1, 0.01))
+    board = Board(3 if slow else 6, 0.3 if slow else 0.03, delay, mount, config.camera.fov * rng.normal(1, 0.01))
     camera = replace(config.camera, source="sim", gimbal=False, delay=max(delay + rng.normal(0, 0.01), 0))
     rig = Rig(replace(config, control=True, camera=camera), detector, world, body, board)
     rig.copter.mode, rig.copter.cruise, rig.copter.rangefinder = AUTO, cruise, bool(rng.integers(2))

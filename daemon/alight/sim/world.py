@@ -13,7 +13,7 @@ from .ground import Ground, draw_park
 CROWD, CROWD_SPREAD = 16, 2.6  # people, and metres
 CROWD_PLACE = 26.0, 0.0  # in the park that the `sim` camera shows
 WANDERERS, WANDER_RANGE = 8, 45.0
-ROAD_HALF = 150.0  # metres of road that the cars go round on
+ROAD_HALF = 150.0  # metres; a car that leaves one end of the road comes in at the other
 WALK_IN_HEIGHT = 14.0
 
 
@@ -27,6 +27,8 @@ class World:
     def advance(self, seconds: float) -> None:
         for actor in self.actors:
             actor.advance(seconds)
+            if actor.kind == "vehicle":
+                actor.position[0] = math.remainder(actor.position[0], 2 * ROAD_HALF)
 
     def watch_aircraft(self, view: View, level: float, velocity: Array) -> None:
         """Send in the walker, from just outside the picture. This reads the aircraft's motion, never alight's mind."""
@@ -55,9 +57,9 @@ def park(seed: int, crowd_at: Array | tuple[float, float] = CROWD_PLACE, wandere
     rng = np.random.default_rng([seed, 1])
     world = World(draw_park(seed), rng)
     for lane in (-1, 1):
-        for north in rng.uniform(-ROAD_HALF, ROAD_HALF) + np.arange(0, 10 * ROAD_HALF, 70.0):
+        for north in np.arange(-ROAD_HALF, ROAD_HALF, 75.0) + rng.uniform(0, 75):
             car = make("vehicle", np.array([lane * north, world.ground.road_east + lane * 1.7]), rng)
-            car.speed, car.route = 9.0, [car.position - (lane * 1e4, 0)]
+            car.speed, car.route = 9.0, [car.position - (lane * 1e9, 0)]
             world.actors.append(car)
     for kind in ("dog", "bicycle", "person") * 3:
         world.actors.append(make(kind, rng.uniform(-30, 30, 2), rng))

@@ -12,11 +12,11 @@ from ..perception.motion import transform
 from ..records import Series
 from .level import PROBES
 from .poses import from_quaternion, sample
-from .view import View, rotation
+from .view import View
 
 SPAN = 0.5  # seconds between the two frames of a pair
 LEAST_PAIRS, MOST_PAIRS = 20, 150
-# The unknowns are fov, a turn of the mount (3), delay, and the ground's level.
+# The unknowns are fov, the mount (3), delay, and the ground's level.
 STEPS = np.array([0.05, 0.05, 0.05, 0.05, 0.002, 0.02])
 MOST_DOUBT = np.array([2.0, 1.5, 1.5, 2.0, 0.02])
 MOST_ERROR = 0.01  # of the picture's width
@@ -54,30 +54,12 @@ class Sortie:
         return pairs[-MOST_PAIRS:]
 
 
-def _euler(matrix: Array) -> tuple[float, float, float]:
-    """Degrees, with the roll kept small where a camera looks straight down and roll and yaw are one."""
-    forward, right = matrix[:, 0], matrix[:, 1]
-    if abs(forward[2]) > math.cos(math.radians(0.05)) ** 2:
-        return 0.0, -90.0 * np.sign(forward[2]), math.degrees(math.atan2(-right[0], right[1]))
-    roll, pitch, yaw = math.atan2(right[2], matrix[2, 2]), -math.asin(forward[2]), math.atan2(forward[1], forward[0])
-    if abs(roll) > math.pi / 2:
-        roll, pitch, yaw = (
-            math.remainder(roll + math.pi, math.tau),
-            -math.pi - pitch,
-            math.remainder(yaw + math.pi, math.tau),
-        )
-    return math.degrees(roll), math.degrees(pitch), math.degrees(yaw)
-
-
 class _Fit:
-    def __init__(self, sortie: Sortie, pairs: list[tuple[float, float, Array]], base: Array) -> None:
-        self._sortie, self._pairs, self._base = sortie, pairs, base
-
-    def mount(self, guess: Array) -> tuple[float, float, float]:
-        return _euler(rotation(*np.radians(guess[1:4])) @ self._base)
+    def __init__(self, sortie: Sortie, pairs: list[tuple[float, float, Array]]) -> None:
+        self._sortie, self._pairs = sortie, pairs
 
     def misses(self, guess: Array) -> Array:
-        sortie, mount, misses = self._sortie, self.mount(guess), []
+        sortie, mount, misses = self._sortie, tuple(guess[1:4]), []
         for start, end, moved in self._pairs:
             poses = (
                 (sample(sortie.positions, t - guess[4]), sample(sortie.attitudes, t - guess[4])) for t in (start, end)
@@ -113,16 +95,13 @@ def calibrate(sortie: Sortie, camera: Camera) -> Calibration:
     pairs = sortie.pairs()
     if len(pairs) < LEAST_PAIRS:
         raise UserError("too few frames showed textured ground together with a pose; fly for longer, in daylight")
-    start, down = np.array([camera.fov, 0, 0, 0, camera.delay, 0.0]), Camera(gimbal=camera.gimbal).turned
-    looking = rotation(*np.radians(down))
-    bases = [looking @ rotation(quarter * math.pi / 2, 0, 0) for quarter in range(4)] + [
-        rotation(*np.radians(camera.turned))
-    ]
-    fit = min((_Fit(sortie, pairs, base) for base in bases), key=lambda each: each.solve(start, 2)[0])
-    miss, answer, doubt = fit.solve(start, 10)
+    fit, (roll, pitch, yaw) = _Fit(sortie, pairs), camera.turned
+    mounts = [(roll, pitch, yaw + turn) for turn in (0, 90, 180, 270)] + [(roll + 180, pitch, yaw)]
+    tries = [fit.solve(np.array([camera.fov, *mount, camera.delay, 0.0]), 3) for mount in mounts]
+    miss, answer, doubt = fit.solve(min(tries, key=lambda each: each[0])[1], 8)
     if miss > MOST_ERROR:
         raise UserError("no camera explains this flight; fly over flat ground, with the camera looking down")
     if (doubt[:5] > MOST_DOUBT).any():
         raise UserError("the flight was too gentle to calibrate from; fly forwards, sideways and up, with brisk stops")
-    roll, pitch, yaw = (round(float(angle), 1) for angle in fit.mount(answer))
+    roll, pitch, yaw = (round(math.remainder(angle, 360), 1) for angle in answer[1:4])
     return Calibration(round(float(answer[0]), 1), (roll, pitch, yaw), round(float(answer[4]), 3), miss)

@@ -9,7 +9,7 @@ from .. import _core
 from ..arrays import Array
 
 PERSON, VEHICLE, MOVER = range(3)
-N, E, VN, VE, KIND, SEEN, HITS, MISSED, ERROR = range(9)
+N, E, VN, VE, KIND, SEEN, HITS, MISSED, ERROR, SURE = range(10)
 TOP_SPEED = np.array([3.0, 25.0, 3.0])  # by kind; how far one can have come since its last sighting
 MOVING = 0.5  # m/s; anything slower is the noise of the pose
 LOOK_AHEAD = 6.0  # seconds, about the time from a late abort to touchdown
@@ -28,15 +28,16 @@ class Zones:
     ends: Array
     doubt: Array
     kinds: Array
+    sure: Array  # the rest are faint sightings: worth keeping away from, but no reason to abort
 
 
 class Hazards:
     def __init__(self) -> None:
-        self._rows = np.zeros((0, 9))
+        self._rows = np.zeros((0, 10))
         self._time = 0.0
 
     def update(
-        self, time: float, places: Array, kinds: Array, errors: Array, visible: Callable[[Array], Array]
+        self, time: float, places: Array, kinds: Array, errors: Array, sure: Array, visible: Callable[[Array], Array]
     ) -> None:
         """Take one frame's sightings. `visible` says at which places a hazard would have been found."""
         rows, dt, self._time = self._rows, time - self._time, time
@@ -53,11 +54,14 @@ class Hazards:
         surprise = places[found] - expected[index]
         rows[index, :2] = expected[index] + alpha * surprise
         rows[index, VN : VE + 1] += beta * surprise
+        speed = np.hypot(rows[:, VN], rows[:, VE])
+        rows[:, VN : VE + 1] *= (TOP_SPEED[kind] / np.maximum(speed, TOP_SPEED[kind]))[:, None]
         rows[:, MISSED] += dt * visible(expected)
         rows[index, SEEN], rows[index, MISSED], rows[index, ERROR] = time, 0, errors[found]
         rows[index, HITS] += 1
+        rows[index, SURE] = np.maximum(rows[index, SURE], sure[found])
 
-        born = np.zeros((int((~found).sum()), 9))
+        born = np.zeros((int((~found).sum()), 10))
         born[:, :2], born[:, KIND], born[:, ERROR], born[:, SEEN], born[:, HITS] = (
             places[~found],
             kinds[~found],
@@ -65,6 +69,7 @@ class Hazards:
             time,
             1,
         )
+        born[:, SURE] = sure[~found]
         # A thing that was barely seen is soon forgotten.
         proof = np.minimum(rows[:, HITS] / 6, 1)
         memory = np.minimum(MEMORY[kind], np.where(_moving(rows), MOVING_MEMORY, np.inf)) * proof
@@ -79,10 +84,16 @@ class Hazards:
         age = self._time - rows[:, SEEN]
         ahead = np.minimum(age + LOOK_AHEAD, MOST_AHEAD) * (_moving(rows) & (rows[:, KIND] != MOVER))
         doubt = np.minimum(rows[:, ERROR] + GROWTH * age * (rows[:, KIND] == PERSON), MOST_GROWTH)
-        return Zones(rows[:, :2], rows[:, :2] + rows[:, VN : VE + 1] * ahead[:, None], doubt, rows[:, KIND].astype(int))
+        return Zones(
+            rows[:, :2],
+            rows[:, :2] + rows[:, VN : VE + 1] * ahead[:, None],
+            doubt,
+            rows[:, KIND].astype(int),
+            rows[:, SURE] > 0,
+        )
 
     def people(self) -> Array:
-        return self._rows[(self._rows[:, KIND] == PERSON) & (self._rows[:, HITS] > 1), :2]
+        return self._rows[(self._rows[:, KIND] == PERSON) & (self._rows[:, HITS] > 1) & (self._rows[:, SURE] > 0), :2]
 
 
 def _moving(rows: Array) -> Array:

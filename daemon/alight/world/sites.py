@@ -14,7 +14,7 @@ from .plane import fence_margin, route_in_fence, to_segments
 
 # A place is chosen by stricter limits than it is kept by, so that noise does not undo a choice.
 CHOOSE_SURENESS, KEEP_SURENESS = 0.6, 0.35
-CHOOSE_SPARE = 0.25  # metres
+CHOOSE_SPARE, ROUTE_SPARE = 0.25, 1.0  # metres
 KEEP_OUT = 3.0  # metres from the middle of a vehicle or an unnamed moving thing
 OVERFLIGHT = 3.0  # metres that a route keeps from people
 ROOMY, LONELY = 3.5, 14.0  # more metres than these, of ground and from people, add nothing
@@ -58,7 +58,9 @@ class Judge:
             len(verdicts) < TRIED and sum(each.route_clear for each in verdicts) < OFFERED and np.isfinite(costs).any()
         ):
             index = costs.argmin()
-            verdicts.append(self._verdict(tuple(points[index].tolist()), costs[index], problems[index], in_view[index]))
+            verdicts.append(
+                self._verdict(tuple(points[index].tolist()), costs[index], problems[index], in_view[index], ROUTE_SPARE)
+            )
             costs[np.hypot(*(points - points[index]).T) < SPACING] = np.inf
         return tuple(sorted(verdicts, key=lambda each: each.cost)[:OFFERED])
 
@@ -75,12 +77,13 @@ class Judge:
         clearance, age = patch.clearance[at], patch.age[at]
         cramped = np.maximum(settings.clearance + CHOOSE_SPARE * choosing - clearance, 0)
 
-        distances, person = to_segments(points, zones.starts, zones.ends), zones.kinds == PERSON
+        distances, person = to_segments(points, zones.starts, zones.ends), (zones.kinds == PERSON) & zones.sure
+        faint = distances[:, (zones.kinds == PERSON) & ~zones.sure].min(1, initial=np.inf)
         # The zone of someone unseen grows to person_distance, so a choice that keeps that much is not undone by growth.
         slack = CHOOSE_SPARE if choosing else zones.doubt[person] - MOST_GROWTH
         nearest = (distances[:, person] - slack).min(1, initial=np.inf)
         crowded = np.maximum(settings.person_distance - nearest, 0)
-        other = (distances[:, ~person] - CHOOSE_SPARE * choosing).min(1, initial=np.inf)
+        other = (distances[:, (zones.kinds != PERSON) & zones.sure] - CHOOSE_SPARE * choosing).min(1, initial=np.inf)
         fenced = fence_margin(self.fence, points) < FENCE_MARGIN
 
         flags = (
@@ -96,6 +99,7 @@ class Judge:
             + 4.0 * (1 - under[:, GRASS])
             + 1.2 * np.maximum(ROOMY - clearance, 0)
             + 0.7 * np.maximum(LONELY - distances[:, person].min(1, initial=np.inf), 0)
+            + 2.5 * np.maximum(settings.person_distance - faint, 0)
             + 2.0 * (1 - around)
         )
         # Forced to choose, lose the aircraft and not a person: trees before a road, a road before people.
@@ -109,11 +113,11 @@ class Judge:
         )
         return wish + harm + (150 + 60 * crowded) * flags[0], np.column_stack(flags), age == 0
 
-    def _verdict(self, place: Point, cost: float, problems: Array, in_view: bool) -> Verdict:
-        people = self.zones.starts[self.zones.kinds == PERSON]
+    def _verdict(self, place: Point, cost: float, problems: Array, in_view: bool, spare: float = 0.0) -> Verdict:
+        people = self.zones.starts[(self.zones.kinds == PERSON) & self.zones.sure]
         passing = to_segments(people, self.here, np.array(place))[:, 0]
         # From above someone, any way that leads off them is clear.
-        allowed = np.minimum(OVERFLIGHT, np.hypot(*(people - self.here).T) - 0.5)
+        allowed = np.minimum(OVERFLIGHT, np.hypot(*(people - self.here).T) - 1.5) + spare
         clear = bool((passing >= allowed).all()) and route_in_fence(self.fence, self.here, np.array(place))
         problem = PROBLEMS[problems.argmax()] if problems.any() else None
         return Verdict(place, float(cost) + 25 * (not clear), problem, clear, bool(in_view))

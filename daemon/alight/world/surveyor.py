@@ -93,6 +93,7 @@ class Surveyor:
         is_person = seen.suspects[:, 5] == self._manifest.labels.index("person")
         kinds = np.concatenate([np.where(is_person, PERSON, VEHICLE), np.full(len(movers), MOVER)])
         places = locate.places(np.concatenate([seen.suspects[:, :4], movers]), view, self.level.level)
+        sure = np.concatenate([seen.suspects[:, 4] >= self._manifest.thresholds.score, np.ones(len(movers), bool)])
         placed = ~np.isnan(places[:, 0])
         errors = np.hypot(*(places[placed] - view.position[:2]).T) * self.level.sigma / height
 
@@ -103,7 +104,7 @@ class Surveyor:
             inside[inside] = usable[y[inside].astype(int), x[inside].astype(int)]
             return np.asarray(inside)
 
-        self.hazards.update(seen.frame.time, places[placed], kinds[placed], errors, visible)
+        self.hazards.update(seen.frame.time, places[placed], kinds[placed], errors, sure[placed], visible)
 
 
 def _movers(odd: Oddities, open_ground: Array, named: Array, least: float) -> Array:

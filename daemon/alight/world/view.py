@@ -40,8 +40,14 @@ class View:
     def of(
         cls, position: ArrayLike, carrier: Array, mount: tuple[float, ...], size: tuple[int, int], fov: float
     ) -> View:
-        """The view of a camera at `mount` (roll, pitch, yaw in degrees) on a carrier with that rotation."""
-        return cls(np.asarray(position, float), carrier @ rotation(*map(math.radians, mount)) @ OPTICAL, size, fov)
+        """The view of a camera at `mount` (roll, pitch, yaw in degrees) on a carrier with that rotation.
+
+        As on a gimbal the pitch comes last, so that roll and yaw stay apart when it looks straight down.
+        """
+        roll, pitch, yaw = map(math.radians, mount)
+        return cls(
+            np.asarray(position, float), carrier @ rotation(roll, 0, yaw) @ rotation(0, pitch, 0) @ OPTICAL, size, fov
+        )
 
     @property
     def focal(self) -> float:

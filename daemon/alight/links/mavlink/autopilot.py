@@ -172,6 +172,9 @@ class Autopilot:
             ceiling=self._ceiling,
         )
 
+    def simulated(self, now: float) -> bool:
+        return any(self.telemetry.get(kind, now) for kind in SIMULATOR_STATE)
+
     def simulator_state(self, now: float) -> Truth | None:
         for kind in SIMULATOR_STATE:
             if message := self.telemetry.get(kind, now):
