@@ -22,7 +22,7 @@ STATES = ["search", "approach", "confirm", "descend", "abort", "wait", "commit",
 def hover(detector):
     def make(config=CONFIG, place=(0, 0), height=12, level=0.0, rangefinder=True, **board):
         body = Body(complex(*place), height, 0.3, level, wind=2 + 0j, error=0.1)
-        rig = Rig(config, detector, park(3, wanderers=0), body, Board(**{"fps": 4} | board))
+        rig = Rig(config, detector, park(51, wanderers=0), body, Board(**{"fps": 4} | board))
         rig.copter.rangefinder = rangefinder
         wait(rig, 4.5)
         return rig

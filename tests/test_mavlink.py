@@ -81,6 +81,15 @@ def test_acknowledgements():
     assert command(1, retry=1) == [mavlink.MAV_RESULT_IN_PROGRESS]
     link.autopilot.finish(landed=True)
     assert (link.acks()[-1], link.sent[-1].target_system) == (mavlink.MAV_RESULT_ACCEPTED, 255)
+    assert command(1, retry=2) == [mavlink.MAV_RESULT_ACCEPTED]
+    assert not link.autopilot.requests
+
+
+def test_a_receivers_failsafe_throttle_is_no_pilot():
+    link = Link()
+    assert link.run(3).sticks == (1500,) * 4
+    link.copter.channels[2] = 900
+    assert link.run(0.2).sticks is None
 
 
 @pytest.mark.parametrize("kind", [Goto, SteerTo, Relocate])
@@ -100,7 +109,7 @@ def test_commands_are_checked_as_they_leave(kind, north, leaves):
         ([(1000, False), (2000, False), (2000, True), (2000, True)], []),  # thrown on the ground
         ([(1000, True), (None, True), (2000, True), (2000, True)], []),  # thrown while the receiver was lost
         ([(1000, True), (2000, True), (1000, True)], []),  # one bad frame
-        ([(1000, True), (2000, True), (2000, True), (2000, True), (1000, True)], ["land", "cancel"]),
+        ([(1000, True), (2000, True), (2000, True), (None, True), (2000, True), (1000, True)], ["land", "cancel"]),
     ],
 )
 def test_switch(readings, expected):

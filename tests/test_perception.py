@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alight.perception.motion import camera_motion, rescale, thumbnails, transform
-from alight.perception.oddities import OddityCheck
+from alight.perception.oddities import OddityCheck, is_shadow
 from alight.perception.track import Tracker
 from alight.policy import alerts
 from alight.sim.actors import Actor
 from alight.sim.ground import Ground, draw_park
-from alight.sim.render import render
+from alight.sim.render import SUN, render
 from alight.world.view import View, rotation
 
 
@@ -116,6 +116,15 @@ def test_a_thing_lying_still_is_unexplained(lawn, kind):
     found = oddities(lawn, [Actor(kind, np.array([0.5, 0]), 1, 0, lying=True)])
     assert found.unexplained[40:50, 75:85].sum() > 8
     assert not found.moving.any()
+
+
+@pytest.mark.parametrize("colour", [(80, 77, 76), (58, 122, 86), (158, 168, 174)])
+def test_a_person_in_black_is_no_shadow(colour):
+    flat, black = Ground(np.full((900, 900, 3), colour, np.uint8), 0.05), Actor("person", np.array([2.0, -3]), 1, 3)
+    picture, ((_, box),) = render(flat, [black], view(0, 15), 0)
+    assert not is_shadow(picture, box)
+    x, y = transform(view(0, 15).from_ground(0), SUN[None] * 15)[0]
+    assert is_shadow(picture, np.array([x - 9, y - 9, x + 9, y + 9]))
 
 
 def test_a_running_dog_moves(lawn):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from alight.config import Config, Crowd, Landing, Place
+from alight.config import Config, Crowd
 from alight.policy import flight, landing
 from alight.records import (
     DISAGREES,
@@ -46,7 +46,7 @@ class Bench:
         self.config, self.state, self.aircraft, self.now = config, flight.State(), HOVER, 0.0
         self.problem = self.blind = self.request = self.inhibit = None
         self.obeys, self.linked, self.camera, self.sites, self.level, self.crowd = True, True, True, True, 0.0, False
-        self.phases, self.sent = [], []
+        self.in_view, self.phases, self.sent = True, [], []
 
     @property
     def phase(self):
@@ -60,7 +60,7 @@ class Bench:
         goal, position = self.state.descent.goal, self.aircraft.position
         height = None if self.level is None or position is None else self.level - position[2]
         sites = (Verdict((6.0 + 3 * len(self.state.descent.avoid), 0.0), 1, None, True, True),) * self.sites
-        verdict = goal and Verdict(goal, 200 if self.problem else 1, self.problem, True, True)
+        verdict = goal and Verdict(goal, 200 if self.problem else 1, self.problem, True, self.in_view)
         outlook = (
             Outlook(self.now, self.blind)
             if self.blind
@@ -121,6 +121,7 @@ EVENTS = {
     "disagrees": lambda b: setattr(b, "blind", DISAGREES),
     "level": lambda b: setattr(b, "level", 0.0 if b.level is None else None),
     "position": lambda b: b.set(position=None if b.aircraft.position else (1, 1, -9)),
+    "safe point": lambda b: b.set(safe_point=(20, 0)),
     "jump": lambda b: b.set(epoch=b.aircraft.epoch + 1),
     "script": lambda b: b.set(can_hold=not b.aircraft.can_hold),
     "precland": lambda b: b.set(can_steer=not b.aircraft.can_steer),
@@ -130,9 +131,7 @@ EVENTS = {
         for name in ("obeys", "linked", "camera", "sites", "crowd")
     },
 }
-configs = st.sampled_from(
-    [CONFIG, replace(CONFIG, crowd=Crowd(action="climb"), landing=Landing(safe_point=Place(47.0002, 8)))]
-)
+configs = st.sampled_from([CONFIG, replace(CONFIG, crowd=Crowd(action="climb"))])
 pauses = st.sampled_from([0.2, 0.4, 1, 3, 8])
 
 
@@ -168,7 +167,7 @@ def test_no_command_after_a_hand_back(config, before, takeover, after):
     bench.set(sticks=(1800, 1500, 1500, 1500)) if takeover == "stick" else EVENTS[takeover](bench)
     bench.tick()
     play(bench, after).run(5)
-    assert bench.sent in ([], [SetMode("pilot")])
+    assert bench.sent in ([], [SetMode("pilot")], [SetMode("hover")])
 
 
 @settings(max_examples=200)
@@ -225,7 +224,8 @@ def test_nothing_climbs_after_the_commit():
 
 
 def test_with_nothing_in_view_it_heads_for_the_safe_point():
-    bench = Bench(replace(CONFIG, landing=Landing(safe_point=Place(47.0005, 8))))
+    bench = Bench()
+    bench.set(safe_point=(55.7, 0))
     bench.sites = False
     bench.trigger().run(22)
     assert math.dist(bench.aircraft.position[:2], (55.7, 0)) < 10
@@ -262,6 +262,74 @@ def test_a_request_that_overtook_the_pilot_is_undone():
     bench.tick()
     bench.set(mode="guided")
     assert bench.run(3) == [SetMode("pilot")]
+
+
+def test_with_no_way_to_steer_a_trigger_is_refused():
+    for changes in ({"can_hold": False}, {"failsafe": 1, "mode": "rtl"}):
+        bench = Bench()
+        bench.set(can_steer=False, **changes)
+        bench.trigger().run(2)
+        assert bench.sent == []
+
+
+def test_a_failsafe_flag_does_not_drop_it_on_a_person():
+    bench = Bench().trigger().until("descend")
+    bench.run(6)
+    bench.problem = "person near"
+    bench.until("abort").set(can_steer=False, failsafe=2)
+    assert modes(bench.run(5)) == []
+
+
+def test_one_bad_frame_does_not_commit_a_forced_landing():
+    bench = Bench(replace(CONFIG, landing=replace(CONFIG.landing, max_seconds=0))).trigger().until("descend")
+    bench.blind = "frozen picture"
+    assert modes(bench.tick()) == []
+
+
+def test_no_mode_change_while_the_pilot_cannot_be_heard():
+    bench = Bench().trigger().until("descend")
+    bench.set(position=None, silence=1.0)
+    assert modes(bench.run(1)) == []
+
+
+def test_a_switch_is_given_time_to_show_in_a_slow_heartbeat():
+    bench = Bench().trigger().until("descend")
+    for age in (0.2, 0.4, 0.6, 0.8, 1.0):
+        bench.set(mode_switch=2000, mode_age=age)
+        assert bench.tick() == []
+    bench.set(mode="rtl", mode_age=0)
+    assert bench.run(3) == []
+
+
+def test_it_climbs_before_it_travels_blind():
+    bench = Bench()
+    bench.blind = "too dark"
+    bench.set(position=(0, 0, -2), safe_point=(50, 0))
+    bench.trigger().until("commit")
+    assert bench.aircraft.position[0] > 49
+    assert all(order.position[0] == 0 or order.position[2] < -9 for order in bench.sent if isinstance(order, Goto))
+
+
+def test_a_descent_stops_when_its_spot_leaves_the_view():
+    bench = Bench().trigger().until("descend")
+    bench.in_view = False
+    bench.run(2)
+    assert bench.phases[4] == "search"
+
+
+def test_a_flat_battery_is_not_hovered_away():
+    bench = Bench()
+    bench.blind = "too dark"
+    bench.set(battery_seconds=10, safe_point=(500, 0))
+    assert bench.trigger().until("steer").now < 25
+
+
+def test_the_guard_does_not_hand_over_to_a_closed_throttle():
+    bench = Bench(replace(CONFIG, crowd=Crowd(action="hold")))
+    bench.set(sticks=(1500, 1500, 1000, 1500))
+    bench.tick()
+    bench.crowd = True
+    assert bench.run(1) == [SetMode("hover")]
 
 
 def test_inputs_survive_storage():

@@ -19,7 +19,7 @@ from . import sitl
 from .product import Running, alight, wait_for
 
 pytestmark = pytest.mark.timeout(900)
-SEED = 3
+SEED = 51
 STATES = ["search", "approach", "confirm", "descend", "abort", "wait", "commit", "steer"]
 FAULTS = {
     "flight killed": lambda daemon, _: daemon.signal(signal.SIGKILL, vision=False),

@@ -51,7 +51,7 @@ class Aircraft(Record, frozen=True):
     """What the autopilot says of itself."""
 
     flying: bool
-    mode: str  # "guided" and "land" mean the same on every autopilot
+    mode: str  # "guided", "land", "hover" and "manual" mean the same on every autopilot
     position: Vector | None  # None if stale or not trusted by the autopilot
     velocity: Vector = (0.0, 0.0, 0.0)
     origin: Origin | None = None
@@ -60,10 +60,13 @@ class Aircraft(Record, frozen=True):
     battery_seconds: float | None = None
     sticks: tuple[int, ...] | None = None  # microseconds; None without a working receiver
     mode_switch: int | None = None
+    mode_age: float = 0.0  # seconds since the heartbeat that gave the mode
+    silence: float = 0.0  # seconds since any message
     refusals: int = 0  # mode changes that it has turned down
     can_hold: bool = False  # it will land by itself if alight dies while holding it in the air
     can_steer: bool = False  # its own landing follows a target
     ceiling: float | None = None  # the geofence's, in metres down
+    safe_point: Point | None = None  # the configured one, if the way there keeps inside the fence
 
 
 class Briefing(Record, frozen=True):
@@ -151,7 +154,7 @@ class SteerTo(Command, frozen=True):
 
 
 class SetMode(Command, frozen=True):
-    mode: Literal["guided", "land", "pilot"]
+    mode: Literal["guided", "land", "pilot", "hover"]
 
 
 class LookDown(Command, frozen=True):

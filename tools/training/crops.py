@@ -66,7 +66,7 @@ def crop(item: Labelled, source: Source, size: int, rng: np.random.Generator) ->
 def relight(picture: Array, rng: np.random.Generator) -> Array:
     """Vary exposure, colour, haze and blur, and return RGB."""
     saturation = rng.uniform(0.7, 1.3)
-    gain = math.exp(rng.normal(-0.03, 0.2)) * rng.normal(1, 0.035, (3, 1))
+    gain = math.exp(rng.normal(-0.03, 0.2)) * rng.normal(1, 0.05, (3, 1))
     haze = rng.uniform(0, 0.35) if rng.random() < 0.12 else 0.0
     mix = (saturation * np.eye(3)[::-1] + (1 - saturation) / 3) * gain * (1 - haze)
     picture = cv2.transform(picture, np.column_stack([mix, np.full(3, 190 * haze + rng.normal(0, 6))]))

@@ -11,24 +11,26 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+
+from alight.arrays import Array
 
 from . import folders
 from .shadows import add_aircraft_shadows
 
 PERSON, CAR = 15, 17
-COPIES, PASTED = 4, 14  # copies of each picture, and people added to each
+COPIES, PASTED = 5, 10  # copies of each picture, and people added to each
+THINGS = 6, 8, 14, 19, 22  # rocks, vegetation, fence poles, trees, obstacles
 GRASS, BARE = (3,), (1, 2, 4, 21)
 
 
-def regions(mask: NDArray[np.bool_], least: int) -> NDArray[np.float32]:
+def regions(mask: Array, least: int) -> Array:
     """Rows of x0, y0, x1, y1, centre x, centre y for each connected region of `least` pixels or more."""
     _, _, stats, centres = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     rows = np.column_stack([stats[:, :2], stats[:, :2] + stats[:, 2:4], centres])[1:]
     return rows[stats[1:, cv2.CC_STAT_AREA] >= least].astype(np.float32)
 
 
-def convert(picture: NDArray[np.uint8], classes: NDArray[np.uint8]) -> folders.Labelled:
+def convert(picture: Array, classes: Array) -> folders.Labelled:
     # Some copies interpolated their masks, so a class counts only where its neighbours agree.
     square = np.ones((3, 3), np.uint8)
     sure = cv2.erode(classes, square) == cv2.dilate(classes, square)
@@ -41,28 +43,33 @@ def convert(picture: NDArray[np.uint8], classes: NDArray[np.uint8]) -> folders.L
     return folders.Labelled(picture, np.array(boxes, np.float32).reshape(-1, 5), terrain.astype(np.uint8))
 
 
-def cut_outs(item: folders.Labelled, classes: NDArray[np.uint8]) -> list[NDArray[np.uint8]]:
-    """Each whole person as BGRA, in a square with room to turn."""
-    person = cv2.morphologyEx((classes == PERSON).astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+def cut_outs(picture: Array, wanted: Array) -> list[Array]:
+    """Each whole region of a mask as BGRA, in a square with room to turn."""
+    solid = cv2.morphologyEx(wanted.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     sprites = []
-    for x0, y0, x1, y1, label in item.boxes.astype(int).tolist():
-        whole = x0 > 1 and y0 > 1 and x1 < classes.shape[1] - 1 and y1 < classes.shape[0] - 1
-        if label == 0 and whole and person[y0:y1, x0:x1].sum() > 120:
-            sprite = np.dstack([item.picture[y0:y1, x0:x1], person[y0:y1, x0:x1] * 255])
-            side = 2 * max(sprite.shape[:2])
-            top, left = (side - sprite.shape[0]) // 2, (side - sprite.shape[1]) // 2
-            sprites.append(
-                np.pad(sprite, ((top, side - top - sprite.shape[0]), (left, side - left - sprite.shape[1]), (0, 0)))
+    for x0, y0, x1, y1 in regions(solid > 0, 120)[:, :4].astype(int).tolist():
+        side = 2 * max(x1 - x0, y1 - y0)
+        if x0 > 0 and y0 > 0 and x1 < wanted.shape[1] and y1 < wanted.shape[0] and side < 300:
+            sprite, top, left = np.zeros((side, side, 4), np.uint8), (side - y1 + y0) // 2, (side - x1 + x0) // 2
+            sprite[top : top + y1 - y0, left : left + x1 - x0] = np.dstack(
+                [picture[y0:y1, x0:x1], solid[y0:y1, x0:x1] * 255]
             )
+            sprites.append(sprite)
     return sprites
 
 
-def paste(item: folders.Labelled, sprites: list[NDArray[np.uint8]], rng: np.random.Generator) -> folders.Labelled:
-    """Add turned and resized people, some with a shadow: the set has few, and nearly all on one street."""
+def paste(
+    item: folders.Labelled, people: list[Array], things: list[Array], rng: np.random.Generator
+) -> folders.Labelled:
+    """Add turned and resized people, some with a shadow: the set has few, and nearly all on one street.
+
+    Other things are pasted in the same way, so that a pasted look is no sign of a person.
+    """
     assert item.terrain is not None
     picture, terrain, boxes = item.picture.astype(np.float32), item.terrain.copy(), item.boxes.tolist()
     add_aircraft_shadows(picture, 4, rng)
-    for index in rng.integers(len(sprites), size=PASTED):
+    for sprites in [people, things] * PASTED:
+        index = rng.integers(len(sprites))
         side = int(np.clip(len(sprites[index]) * np.exp(rng.uniform(-1.0, 0.4)), 24, 240))
         sprite = cv2.resize(sprites[index], (side, side), interpolation=cv2.INTER_AREA)
         sprite = cv2.warpAffine(
@@ -82,7 +89,7 @@ def paste(item: folders.Labelled, sprites: list[NDArray[np.uint8]], rng: np.rand
         colours = sprite[..., :3] if rng.random() < 0.7 else sprite[..., rng.permutation(3)]
         picture[area] = picture[area] * (1 - shadow) * (1 - alpha) + colours * rng.uniform(0.75, 1.2) * alpha
         terrain[area][alpha[..., 0] > 0.5] = 3
-        boxes.append([*box, 0])
+        boxes += [[*box, 0]] * (sprites is people)
     return folders.Labelled(picture.clip(0, 255).astype(np.uint8), np.array(boxes, np.float32).reshape(-1, 5), terrain)
 
 
@@ -91,15 +98,16 @@ def main() -> None:
     parser.add_argument("source", type=Path)
     parser.add_argument("out", type=Path)
     args = parser.parse_args()
-    items, sprites, rng = {}, [], np.random.default_rng(0)
+    items, people, things, rng = {}, [], [], np.random.default_rng(0)
     for path in folders.pictures(args.source):
         classes = folders.read_picture(args.source / "masks" / f"{path.stem}.png", cv2.IMREAD_GRAYSCALE)
         items[path.stem] = convert(folders.read_picture(path), classes)
-        sprites += cut_outs(items[path.stem], classes)
+        people += cut_outs(items[path.stem].picture, classes == PERSON)
+        things += cut_outs(items[path.stem].picture, np.isin(classes, THINGS))
     for name, item in items.items():
         folders.write(args.out / "graz", name, item)
         for copy in range(COPIES):
-            folders.write(args.out / "graz-pasted", f"{name}-{copy}", paste(item, sprites, rng))
+            folders.write(args.out / "graz-pasted", f"{name}-{copy}", paste(item, people, things, rng))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from torch.nn import functional
 from .folders import UNKNOWN
 
 LABEL_WEIGHTS = (1.0, 0.5)  # people matter more, and vehicles are both commoner and easier
+TERRAIN_WEIGHTS = (1.0, 1.0, 1.3, 2.0)  # taking a tree for a lawn is the costly mistake
 
 
 def centre_loss(logits: Tensor, heat: Tensor, counted: Tensor) -> Tensor:
@@ -35,7 +36,9 @@ def total(outputs: tuple[Tensor, ...], batch: dict[str, Tensor]) -> Tensor:
     emphasis = batch["emphasis"]
     # Half of the divisor is fixed, so that a batch with few objects does not take a huge step.
     objects = ((batch["heat"] == 1).sum() + 10 * len(heat)) / 2
-    ground = functional.cross_entropy(terrain, batch["terrain"].long(), ignore_index=UNKNOWN, reduction="none")
+    ground = functional.cross_entropy(
+        terrain, batch["terrain"].long(), terrain.new_tensor(TERRAIN_WEIGHTS), ignore_index=UNKNOWN, reduction="none"
+    )
     centres = centre_loss(heat, batch["heat"], batch["counted"]) @ emphasis / objects
     boxes = 2 * box_loss(box, batch["box"], batch["weight"] * emphasis[:, None, None]) / objects
     return torch.stack([centres, boxes, ground.mean((1, 2)) @ emphasis / len(heat)])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import cv2
+import numpy as np
 
 from ..arrays import Array
 from ..cameras.frame import Frame
@@ -12,7 +13,8 @@ from .motion import camera_motion, rescale, thumbnails
 from .track import Tracker
 
 THUMBNAIL_SHRINK = 4
-DARK, GLARE, FLAT = 30, 248, 1.0  # grey levels: mean, mean, spread
+DARK, GLARE, FLAT = 30, 248, 1.0  # grey levels: of a pixel, the mean, the spread
+LIT_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Perceived:
 
 def blindness(grey: Array) -> str | None:
     mean, spread = (value.item() for value in cv2.meanStdDev(grey))
-    if mean < DARK:
+    if np.count_nonzero(grey >= DARK) < LIT_SHARE * grey.size:
         return "too dark"
     return "blank picture" if mean > GLARE or spread < FLAT else None
 

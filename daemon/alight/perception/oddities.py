@@ -44,6 +44,15 @@ def _shaded(dark: Array, lit: Array) -> Array:
     return np.asarray((low > SHADOW_DEPTH[0]) & (high < SHADOW_DEPTH[1]) & (high - low < SHADOW_TINT))
 
 
+def is_shadow(picture: Array, box: Array) -> bool:
+    """Whether a box holds nothing but a darker patch of the ground around it."""
+    x0, y0, x1, y1 = box.round().astype(int).tolist()
+    patch = picture[max(y0 - 2, 0) : y1 + 2, max(x0 - 2, 0) : x1 + 2]
+    ground = np.median(np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]]), 0)
+    different = patch[np.abs(patch - ground).max(2) > CONTRAST * 0.75]
+    return len(different) > 0 and bool(_shaded(different, ground).mean() > 0.9)
+
+
 def _unexplained(picture: Array, metres_a_pixel: float) -> Array:
     size = picture.shape[1], picture.shape[0]
     cells = [max(round(side * min(metres_a_pixel / BACKGROUND_CELL, 0.5)), 1) for side in size]

@@ -11,8 +11,9 @@ STICK_CENTRE, STICK_TRAVEL = 1500, 100  # microseconds
 SWITCH_TRAVEL = 60
 ANSWER_SECONDS = 2.5  # for a mode change to show; PX4 beats only once a second
 RETRY_SECONDS = 0.3
+DEAF = 0.5  # seconds without telemetry, in which the pilot may have taken over unseen
 # ArduCopter acts on a switch 0.2 s after it moves. A command in that time could undo the pilot's choice.
-SWITCH_SECONDS = 0.8
+SWITCH_SECONDS = 0.5
 
 
 class Grip(Record, frozen=True):
@@ -32,6 +33,8 @@ class Release(Record, frozen=True):
 
     at: float
     modes: tuple[str, ...]
+    to: Literal["pilot", "hover"] = "pilot"
+    patient: bool = False  # go by a heartbeat from after `at`, not by the last one
 
 
 def deflections(aircraft: Aircraft) -> tuple[int, ...] | None:
@@ -69,6 +72,8 @@ def unanswered(grip: Grip, now: float) -> bool:
 
 def want(grip: Grip, mode: Mode, aircraft: Aircraft, now: float) -> tuple[Grip, list[Command]]:
     """Ask for a mode once. Ask again only after a refusal, or for a landing: a late repeat could undo a takeover."""
+    if aircraft.silence > DEAF:
+        return grip, []
     if mode != grip.wanted:
         # If the last request is still on its way, this one must follow it even into the present mode.
         due = aircraft.mode != mode or grip.wanted not in (None, aircraft.mode)
@@ -84,7 +89,8 @@ def want(grip: Grip, mode: Mode, aircraft: Aircraft, now: float) -> tuple[Grip, 
 def release(grip: Grip, aircraft: Aircraft, now: float, cause: str) -> Release:
     """Plan to leave the aircraft where the sticks work. A failsafe's landing is never cancelled."""
     if cause == "switch":
-        return Release(now + SWITCH_SECONDS, ("guided",))
+        overtaken = grip.wanted == "land" != grip.mode  # our LAND is on its way, and would land after theirs
+        return Release(now + SWITCH_SECONDS, ("guided", "land") if overtaken else ("guided",), patient=True)
     ours = ("guided", "land") if grip.wanted == "land" and not aircraft.failsafe else ("guided",)
     return Release(now, ours)
 
@@ -93,6 +99,7 @@ def hand_back(due: Release, aircraft: Aircraft, now: float) -> tuple[Release | N
     """Send the one hand-back. Our own last request may still be on its way, so watch for it a little longer."""
     if now > due.at + ANSWER_SECONDS or not aircraft.flying:
         return None, []
-    if now >= due.at and aircraft.mode in due.modes and not (aircraft.mode == "land" and aircraft.failsafe):
-        return None, [SetMode("pilot")]
+    ready = now - aircraft.mode_age * due.patient >= due.at
+    if ready and aircraft.mode in due.modes and not (aircraft.mode == "land" and aircraft.failsafe):
+        return None, [SetMode(due.to)]
     return due, []

@@ -70,7 +70,7 @@ def _yield_to_others(state: State, inputs: Inputs, config: Config, commands: lis
         return state
     if cause := authority.takeover(grip, aircraft):
         return _stop(state, now, f"pilot moved the {cause}", authority.release(grip, aircraft, now, cause))
-    if authority.lost(grip, aircraft):
+    if authority.lost(grip, aircraft) and not (state.move and aircraft.mode in guard.MODES):
         if state.move or not _failsafe_landing(state, now, aircraft):
             pending = grip.wanted == "guided" != grip.mode
             return _stop(state, now, "mode changed", Release(now, ("guided",)) if pending else None)
@@ -81,11 +81,7 @@ def _yield_to_others(state: State, inputs: Inputs, config: Config, commands: lis
         and state.last.aircraft.epoch != aircraft.epoch
         and state.descent.phase not in (*landing.ENDS, "commit")
     ):
-        fresh = landing.begin(now, aircraft, config.landing, "position jumped")
-        phase = state.descent.phase if state.descent.phase == "steer" else fresh.phase
-        state = replace(
-            state, descent=replace(fresh, phase=phase, deadline=state.descent.deadline, paused=state.descent.paused)
-        )
+        state = replace(state, descent=landing.after_jump(state.descent, now, aircraft))
     return replace(state, grip=authority.follow(grip, aircraft))
 
 
@@ -108,6 +104,9 @@ def _requests(state: State, inputs: Inputs, config: Config, commands: list[Comma
         reason = f"{inputs.inhibit}; {_intention(inputs, aircraft)}"
         commands.append(Answer("refused", reason))
         return replace(state, descent=landing.enter(landing.State(), now, "cancelled", reason))
+    elif not aircraft.can_steer and (aircraft.failsafe or not aircraft.can_hold):
+        # All that alight could do is land blind, and the pilot would believe that it was looking.
+        commands.append(Answer("refused", "a failsafe is flying" if aircraft.failsafe else "autopilot not set up"))
     elif state.release and state.release.at > now:
         commands.append(Answer("refused", "the pilot is taking over"))
     else:
@@ -147,17 +146,14 @@ def _fly(state: State, inputs: Inputs, config: Config, commands: list[Command]) 
     if grip is None or aircraft is None:
         return state
     if state.move:
-        if (
-            guard.done(state.move, now, aircraft)
-            or aircraft.failsafe
-            or not aircraft.flying
-            or authority.unanswered(grip, now)
-        ):
+        if guard.done(state.move, now, aircraft):
             commands.append(Say("crowd guard done"))
-            return _stop(state, now, "", Release(now, ("guided",)), stood_down=False)
+            return _stop(state, now, "", Release(now, ("guided",), guard.resting_mode(aircraft)), stood_down=False)
         return state
     descent = state.descent
     if descent.phase not in landing.AUTOPILOT_LANDS and authority.unanswered(grip, now):
+        if not aircraft.can_steer:
+            return _stop(state, now, "guided mode refused", Release(now, ("guided",)))
         descent = landing.let_autopilot_land(descent, now, aircraft, "guided mode refused")
     descent, target = landing.step(descent, now, aircraft, inputs.outlook, config.landing)
     if descent.phase in landing.ENDS:

@@ -4,6 +4,7 @@ It sends a single destination and no stream, so that if alight dies the aircraft
 """
 
 import math
+from typing import Literal
 
 from ..config import Config
 from ..records import Aircraft, Command, Record, Relocate, Say, SetMode, Vector
@@ -11,12 +12,19 @@ from . import authority
 
 ARRIVED = 1.5  # metres
 MOST_SECONDS = 60.0
+MODES = ("guided", "hover")  # that a move puts ArduCopter and PX4 in
 HANDS_OFF = ("land", "manual")  # in a manual mode the throttle stick would mean something else after a hand-back
 
 
 class Move(Record, frozen=True):
     target: Vector
     since: float
+
+
+def resting_mode(aircraft: Aircraft) -> Literal["pilot", "hover"]:
+    """Nobody asked for this hand-back, and a stick mode with the throttle left low would sink onto the crowd."""
+    low = aircraft.sticks is not None and aircraft.sticks[2] < authority.STICK_CENTRE - authority.STICK_TRAVEL
+    return "hover" if low else "pilot"
 
 
 def begin(now: float, aircraft: Aircraft, config: Config) -> tuple[Move | None, list[Command]]:
@@ -28,15 +36,18 @@ def begin(now: float, aircraft: Aircraft, config: Config) -> tuple[Move | None, 
         return None, []
     north, east, down = aircraft.position
     if action == "hold":
-        return None, [SetMode("pilot"), Say("crowd: holding", urgent=True)]
+        return None, [SetMode(resting_mode(aircraft)), Say("crowd: holding", urgent=True)]
     if action == "climb":
         down = min(down, max(down - config.crowd.climb, -math.inf if aircraft.ceiling is None else aircraft.ceiling))
-    elif place := config.landing.safe_point:
-        north, east = aircraft.origin.local(place.lat, place.lon)
+    elif aircraft.safe_point:
+        north, east = aircraft.safe_point
+    else:
+        return None, [SetMode(resting_mode(aircraft)), Say("crowd: safe point fenced off, holding", urgent=True)]
     text = "crowd: climbing" if action == "climb" else "crowd: going to the safe point"
     return Move((north, east, down), now), [Relocate((north, east, down)), Say(text, urgent=True)]
 
 
 def done(move: Move, now: float, aircraft: Aircraft) -> bool:
     arrived = aircraft.position is None or math.dist(aircraft.position, move.target) < ARRIVED
-    return arrived or now - move.since > MOST_SECONDS
+    obeyed = aircraft.mode in MODES or now - move.since < authority.ANSWER_SECONDS
+    return arrived or not obeyed or bool(aircraft.failsafe) or not aircraft.flying or now - move.since > MOST_SECONDS

@@ -20,12 +20,15 @@ ENDS = ("idle", "landed", "cancelled")
 AUTOPILOT_LANDS = ("steer", "commit")  # in every other phase alight holds the aircraft up
 
 STALE = 1.2  # seconds after capture at which an outlook says nothing
-BLIND_SECONDS = 6.0  # wait this long for sight to come back
+BLIND_SECONDS, FORCED_BLIND_SECONDS = 6.0, 2.0  # wait this long for sight to come back
 LOOK_SECONDS, CONFIRM_SECONDS, WAIT_SECONDS = 1.0, 1.0, 2.0
 UNKNOWN_BATTERY_SECONDS, LEAST_SECONDS = 30.0, 8.0  # to find a safe place in
-OVERTIME = 45.0  # past the deadline, after which the autopilot lands whatever lies below
+OVERTIME = 45.0  # from the deadline to the last moment
 LEAST_CRUISE = 12.0  # metres above the ground
 ARRIVED, DRIFT, LEVEL = 0.5, 0.8, 1.5  # metres
+# The edge of the picture closes in at about a walker's pace, so someone heading for the spot can stay just
+# out of view all the way down. A pause lets them walk into it.
+LAST_LOOK_ABOVE_COMMIT, LAST_LOOK_SECONDS = 2.5, 2.0
 BETTER = 3.0  # in cost, for a place to be worth changing to
 CLIMB_LEAD = 4.0  # metres
 STEER_PAUSES = 2.5  # metres; ArduCopter stops descending while its target is farther off
@@ -35,7 +38,8 @@ class State(Record, frozen=True):
     phase: Phase = "idle"
     reason: str = ""
     since: float = 0.0  # when the phase began
-    deadline: float = 0.0
+    deadline: float = 0.0  # after which the least bad place will do
+    last_moment: float = 0.0  # after which the autopilot lands, whatever lies below
     start: Vector = (0.0, 0.0, 0.0)
     cruise: float = 0.0  # metres down, for level travel
     hold: Point = (0.0, 0.0)  # where to hover when there is nowhere to go
@@ -45,9 +49,11 @@ class State(Record, frozen=True):
     avoid: tuple[Point, ...] = ()  # places that looked good from above and were not
     changes: int = 0
     aborts: int = 0
-    forced: bool = False  # out of time or sight: the least bad place will do
+    forced: bool = False  # the deadline has passed
     sighted: float = 0.0  # when the camera last saw
     fallback: Point | None = None  # the best place that it saw then
+    viewed: float = 0.0  # when this descent last had the spot in view
+    looked: float = 0.0  # seconds spent on the last look of this descent
     paused: float = 0.0  # seconds that steering has added
     time: float = 0.0
 
@@ -73,11 +79,6 @@ class Moment:
     def height(self) -> float | None:
         return None if self.outlook.level is None else self.outlook.level - self.position[2]
 
-    @property
-    def safe_point(self) -> Point | None:
-        place, origin = self.settings.safe_point, self.aircraft.origin
-        return origin.local(place.lat, place.lon) if place and origin else None
-
     def verdict(self, place: Point | None) -> Verdict | None:
         goal = self.outlook.goal
         return goal if goal and goal.place == place else None
@@ -91,13 +92,32 @@ class Moment:
 
 
 def begin(now: float, aircraft: Aircraft, settings: Settings, reason: str) -> State:
-    start = aircraft.position or (0.0, 0.0, 0.0)
-    seconds = (
-        settings.max_seconds
-        if aircraft.battery_seconds is not None
-        else min(settings.max_seconds, UNKNOWN_BATTERY_SECONDS)
+    start, known = aircraft.position or (0.0, 0.0, 0.0), aircraft.battery_seconds is not None
+    deadline = now + min(settings.max_seconds, math.inf if known else UNKNOWN_BATTERY_SECONDS)
+    # Until the ground is measured, home's level is the best guess of it.
+    cruise = _under_ceiling(min(start[2], -min(LEAST_CRUISE, settings.search_height)), aircraft)
+    return State("search", reason, now, deadline, deadline + OVERTIME, start, cruise, start[:2], sighted=now, time=now)
+
+
+def after_jump(state: State, now: float, aircraft: Aircraft) -> State:
+    """The local frame has moved, so every remembered place is wrong."""
+    start, phase = aircraft.position or state.start, state.phase if state.phase in AUTOPILOT_LANDS else "search"
+    return enter(
+        state,
+        now,
+        phase,
+        "position jumped",
+        start=start,
+        hold=start[:2],
+        site=None,
+        waypoint=None,
+        fallback=None,
+        avoid=(),
     )
-    return State("search", reason, now, now + seconds, start, start[2], start[:2], sighted=now, time=now)
+
+
+def _under_ceiling(down: float, aircraft: Aircraft) -> float:
+    return down if aircraft.ceiling is None else max(down, aircraft.ceiling)
 
 
 def enter(state: State, now: float, phase: Phase, reason: str, **changes: Any) -> State:
@@ -140,32 +160,37 @@ def _limits(state: State, m: Moment) -> State:
     """What overrides every phase in which alight holds the aircraft up."""
     if state.phase in AUTOPILOT_LANDS:
         return state
+    spare = (
+        math.inf if m.aircraft.battery_seconds is None else m.aircraft.battery_seconds - (m.height or -m.position[2])
+    )
     if m.aircraft.failsafe or not m.aircraft.can_hold:
-        return let_autopilot_land(state, m.now, m.aircraft, "failsafe" if m.aircraft.failsafe else "cannot hold")
-    if m.aircraft.battery_seconds is not None:
-        spare = m.aircraft.battery_seconds - OVERTIME - 2 * (m.height or -m.position[2])
-        state = replace(state, deadline=min(state.deadline, m.now + max(spare, LEAST_SECONDS)))
-    if m.now > state.deadline + OVERTIME:
+        if m.aircraft.can_steer:
+            return let_autopilot_land(state, m.now, m.aircraft, "failsafe" if m.aircraft.failsafe else "cannot hold")
+        spare = 0.0
+    deadline = min(state.deadline, m.now + max(spare - OVERTIME, LEAST_SECONDS))
+    state = replace(state, deadline=deadline, last_moment=min(state.last_moment, m.now + max(spare, 3 * LEAST_SECONDS)))
+    if m.now > state.last_moment:
         return let_autopilot_land(state, m.now, m.aircraft, "out of time")
-    if m.now > state.deadline:
-        state = replace(state, forced=True)
+    state = replace(state, forced=m.now > deadline)
     if not m.outlook.blind:
         return state
-    if m.now - state.sighted > BLIND_SECONDS or state.forced:
+    if m.now - state.sighted > (FORCED_BLIND_SECONDS if state.forced else BLIND_SECONDS):
         return _land_blind(state, m)
     if state.phase in ("wait", "abort"):
         return state
-    return enter(state, m.now, "wait", m.outlook.blind, hold=m.here, waypoint=None)
+    # A search that has flown into the dark goes back to where its leg began.
+    hold = state.hold if state.waypoint and m.outlook.blind != DISAGREES else m.here
+    return enter(state, m.now, "wait", m.outlook.blind, hold=hold, waypoint=None)
 
 
 def _land_blind(state: State, m: Moment) -> State:
     """Go to the last place that looked good, or the safe point, and let the autopilot land there."""
     reason = f"blind: {m.outlook.blind}"
     spoiled = state.phase in ("abort", "wait") and state.reason != m.outlook.blind
-    site = (None if spoiled else state.site) or m.safe_point or state.fallback
+    site = (None if spoiled else state.site) or m.aircraft.safe_point or state.fallback
     if site is None or m.outlook.blind == DISAGREES or math.dist(m.here, site) < ARRIVED:
         return enter(state, m.now, "commit", reason)
-    return state if state.reason == reason else enter(state, m.now, "approach", reason, site=site)
+    return state if state.reason == reason else enter(state, m.now, "approach", reason, site=site, hold=m.here)
 
 
 def _best(state: State, m: Moment, safe: bool) -> Verdict | None:
@@ -199,32 +224,27 @@ def _search(state: State, m: Moment) -> State:
     if m.outlook.level is not None:
         highest = min(m.settings.search_height, m.outlook.sight_height)
         height = min(max(m.outlook.level - state.cruise, LEAST_CRUISE), highest)
-        state = replace(
-            state, cruise=max(m.outlook.level - height, -math.inf if m.aircraft.ceiling is None else m.aircraft.ceiling)
-        )
-    level = abs(m.position[2] - state.cruise) < LEVEL
-    if (level and m.now - state.since > LOOK_SECONDS / 2) or state.forced:
-        if best := _best(state, m, safe=not state.forced):
-            return _choose(state, m, best)
-        if state.forced:
-            return let_autopilot_land(state, m.now, m.aircraft, "out of time")
-    if not level or m.now - state.since < LOOK_SECONDS:
+        state = replace(state, cruise=_under_ceiling(m.outlook.level - height, m.aircraft))
+    if abs(m.position[2] - state.cruise) >= LEVEL or m.now - state.since < LOOK_SECONDS / 2:
         return replace(state, waypoint=None, hold=m.here if state.waypoint else state.hold)
+    if best := _best(state, m, safe=not state.forced):
+        return _choose(state, m, best)
+    if m.now - state.since < LOOK_SECONDS:
+        return state
+    if state.forced and m.now - state.since > LEAST_SECONDS:
+        return let_autopilot_land(state, m.now, m.aircraft, "out of time")
     verdict = m.verdict(state.waypoint)
     if state.waypoint and math.dist(m.here, state.waypoint) > 2 and not (verdict and not verdict.route_clear):
         return state
-    # The safe point first, and then a widening spiral around it, or around the start.
-    centre, radius, turn = (
-        m.safe_point or state.start,
-        3.0 * min(state.leg + 2, 20) * bool(state.leg or not m.safe_point),
-        1.1 * state.leg,
-    )
-    return replace(
-        state,
-        leg=state.leg + 1,
-        hold=m.here,
-        waypoint=(centre[0] + radius * math.cos(turn), centre[1] + radius * math.sin(turn)),
-    )
+    return replace(state, leg=state.leg + 1, hold=m.here, waypoint=_waypoint(state, m.aircraft.safe_point))
+
+
+def _waypoint(state: State, safe_point: Point | None) -> Point:
+    """The safe point first, and then a widening spiral around it, or around the start."""
+    if safe_point and state.leg == 0:
+        return safe_point
+    centre, radius, turn = safe_point or state.start, 3.0 * (2 + state.leg % 18), 1.1 * state.leg
+    return centre[0] + radius * math.cos(turn), centre[1] + radius * math.sin(turn)
 
 
 def _approach(state: State, m: Moment) -> State:
@@ -247,7 +267,9 @@ def _confirm(state: State, m: Moment) -> State:
     if verdict and best and best.cost < verdict.cost - BETTER and state.changes < 2 and not state.forced:
         return _choose(state, m, best, state.changes + 1)
     if verdict and verdict.in_view and m.height is not None:
-        return enter(state, m.now, "descend", "least bad place" if verdict.problem else "spot is clear")
+        return enter(
+            state, m.now, "descend", "least bad place" if verdict.problem else "spot is clear", looked=0.0, viewed=m.now
+        )
     if state.forced:
         return let_autopilot_land(state, m.now, m.aircraft, "out of time")
     return _give_up(state, m, "ground not seen") if m.now - state.since > 3 * CONFIRM_SECONDS else state
@@ -257,11 +279,17 @@ def _descend(state: State, m: Moment) -> State:
     if m.outlook.height is None:
         return _give_up(state, m, "height unknown")
     if problem := _problem(state, m):
-        return enter(state, m.now, "abort", problem, aborts=state.aborts + 1)
+        return enter(state, m.now, "abort", problem, aborts=state.aborts + 1, hold=m.here)
+    verdict = m.verdict(state.site)
+    if verdict and verdict.in_view:
+        state = replace(state, viewed=m.now)
+    elif m.now - state.viewed > STALE and not state.forced:
+        return _give_up(state, m, "spot out of view")
     # By the height at capture, so that every frame from above the commit height has been looked at.
     if m.outlook.height <= m.settings.commit_height:
         return enter(state, m.now, "commit", "stand clear")
-    return state
+    looking = m.outlook.height < m.settings.commit_height + LAST_LOOK_ABOVE_COMMIT + 0.7
+    return replace(state, looked=state.looked + (m.now - state.time) * looking)
 
 
 def _abort(state: State, m: Moment) -> State:
@@ -291,7 +319,10 @@ def _steer(state: State, m: Moment) -> State:
         return enter(state, m.now, "commit", "stand clear")
     verdict, left = m.verdict(state.site), m.settings.steer_seconds - state.paused
     reachable = (s for s in m.outlook.sites if math.dist(s.place, state.start[:2]) <= m.settings.steer_metres)
-    best = next((s for s in reachable if math.dist(s.place, m.here) < STEER_PAUSES + 1.5 * left), None)
+    # Low down, a long way sideways is a danger of its own, and only getting off a person is worth it.
+    urgent = verdict is None or verdict.problem in LIVING
+    reach = STEER_PAUSES + min(1.5 * left, math.inf if urgent else (m.height or 0.0) / 2)
+    best = next((s for s in reachable if math.dist(s.place, m.here) < reach and (s.route_clear or urgent)), None)
     if best and (state.site is None or (verdict and verdict.problem and best.cost < verdict.cost - 3 * BETTER)):
         return replace(state, site=best.place)
     return state
@@ -321,7 +352,10 @@ def _target(state: State, m: Moment) -> Goto | SteerTo | None:
     if state.phase == "wait" or state.site is None:
         return m.toward(state.hold, state.cruise)
     if state.phase == "descend" and m.outlook.level is not None:
-        floor = m.outlook.level - 0.6 * m.settings.commit_height
+        low = 0.6 * m.settings.commit_height
+        floor = m.outlook.level - (
+            low if state.looked > LAST_LOOK_SECONDS else m.settings.commit_height + LAST_LOOK_ABOVE_COMMIT
+        )
         return m.toward(state.site, floor if math.dist(m.here, state.site) < DRIFT else min(m.position[2], floor))
     # After a wait low down, regain the travel height before moving off.
     return m.toward(

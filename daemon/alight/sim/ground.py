@@ -12,6 +12,7 @@ from ..arrays import Array
 
 GRASS, BARE, ROAD, OBSTACLE = range(4)
 SIDE, METRES_PER_PIXEL, TILE = 2048, 0.05, 512
+WATERS = (104, 88, 48), (84, 92, 70), (80, 84, 88), (128, 120, 100)
 PARK_WIDTH = SIDE * METRES_PER_PIXEL
 
 
@@ -134,13 +135,14 @@ def draw_park(seed: int) -> Ground:
         painter.texture((158, 168, 174), 0.05, _grain(1, 90)),
         painter.texture((92, 128, 150), 0.08, _grain(1, 30)),
     )
+    lane = painter.texture((168, 158, 162), 0.05, _grain(1, 90))
     for _ in range(3):
         painter.fill(painter.blob(painter.spot(10), rng.uniform(2, 6), 9, 0.1), BARE, dirt)
-        painter.fill(rectangle(painter.spot(30), 60, 2.0, rng.uniform(0, np.pi)), BARE, paving)
+        painter.fill(rectangle(painter.spot(30), 60, rng.uniform(2, 4.5), rng.uniform(0, np.pi)), ROAD, lane)
     painter.fill(
         rectangle(painter.spot(30), rng.uniform(12, 20), rng.uniform(10, 16), rng.uniform(0, np.pi)), BARE, paving
     )
-    water = painter.texture((104, 88, 48), 0.035, _grain(8, 60))
+    water = painter.texture(WATERS[rng.integers(len(WATERS))], 0.035, _grain(rng.choice((2, 8)), 60))
     for _ in range(2):
         painter.fill(painter.blob(painter.spot(16), rng.uniform(5, 11), 6, 0.12), OBSTACLE, water)
     road_east = float(rng.uniform(14, 30) * rng.choice((-1, 1)))

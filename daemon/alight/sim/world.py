@@ -23,6 +23,7 @@ class World:
     rng: np.random.Generator
     actors: list[Actor] = field(default_factory=list)
     walk_in_height: float | None = None  # someone heads for the spot once a descent passes this height
+    walk_in_edges: int = 4  # of the picture, from which they may come; 2 for the top and bottom alone
 
     def advance(self, seconds: float) -> None:
         for actor in self.actors:
@@ -41,7 +42,7 @@ class World:
         ):
             return
         self.walk_in_height = None
-        side, along = int(self.rng.integers(4)), self.rng.random()
+        side, along = int(self.rng.integers(self.walk_in_edges)), self.rng.random()
         edge = view.to_ground([np.multiply((along, side % 2) if side < 2 else (side % 2, along), view.size)], level)[0]
         spot = view.position[:2]
         walker = make("person", edge + (edge - spot) / np.linalg.norm(edge - spot), self.rng)

@@ -1,9 +1,11 @@
 """Distances on the ground, and the geofence."""
 
+import math
+
 import numpy as np
 
 from ..arrays import Array
-from ..records import FENCE_MARGIN, Zone
+from ..records import FENCE_MARGIN, Point, Zone
 
 
 def to_segments(points: Array, starts: Array, ends: Array) -> Array:
@@ -35,9 +37,9 @@ def fence_margin(fence: tuple[Zone, ...], points: Array) -> Array:
     return margin
 
 
-def route_in_fence(fence: tuple[Zone, ...], start: Array, end: Array) -> bool:
+def route_in_fence(fence: tuple[Zone, ...], start: Point, end: Point) -> bool:
     """Whether the straight way keeps the margin, or at least gets no closer to a breach than its start."""
     if not fence:
         return True
-    margin = fence_margin(fence, np.linspace(start, end, 2 + min(int(np.linalg.norm(end - start)), 500)))
+    margin = fence_margin(fence, np.linspace(start, end, 2 + min(int(math.dist(start, end)), 500)))
     return bool(margin.min() >= min(FENCE_MARGIN, margin[0]) - 0.01)

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..config import Landing
 from ..records import FENCE_MARGIN, LIVING, Point, Verdict, Zone
-from .groundmap import CELL, GRASS, MEMORY, ODD, ROAD, GroundMap, Patch, cells_in
+from .groundmap import BARE, CELL, GRASS, MEMORY, ODD, ROAD, GroundMap, Patch, cells_in
 from .hazards import MOST_GROWTH, PERSON, Zones
 from .plane import fence_margin, route_in_fence, to_segments
 
@@ -19,6 +19,7 @@ KEEP_OUT = 3.0  # metres from the middle of a vehicle or an unnamed moving thing
 OVERFLIGHT = 3.0  # metres that a route keeps from people
 ROOMY, LONELY = 3.5, 14.0  # more metres than these, of ground and from people, add nothing
 RANGE, SPACING, OFFERED, TRIED = 45.0, 3.0, 6, 24
+BREACH = 1000.0  # the cost of leaving the fence, whose failsafe would end the landing
 BLOCK = 3  # cells; one candidate comes from each square of these
 PROBLEMS = (*LIVING, "outside the fence", "ground not seen", "object on the spot", "unsafe ground")
 
@@ -69,6 +70,8 @@ class Judge:
         settings, zones, at = self.settings, self.zones, tuple(cells.T)
         span = cells_in(settings.clearance)
         under = cv2.blur(patch.layers, (span, span))[at]
+        wider = cells_in(settings.clearance + 0.75)
+        doubt = 1 - cv2.blur(patch.layers[..., GRASS] + patch.layers[..., BARE], (wider, wider))[at]
         around = cv2.blur(
             (patch.age < MEMORY).astype(np.float32),
             (cells_in(settings.person_distance),) * 2,
@@ -97,6 +100,7 @@ class Judge:
         wish = (
             0.08 * np.hypot(*(points - self.here).T)
             + 4.0 * (1 - under[:, GRASS])
+            + 30.0 * doubt
             + 1.2 * np.maximum(ROOMY - clearance, 0)
             + 0.7 * np.maximum(LONELY - distances[:, person].min(1, initial=np.inf), 0)
             + 2.5 * np.maximum(settings.person_distance - faint, 0)
@@ -109,7 +113,7 @@ class Judge:
             + 80 * under[:, ROAD] * (cramped > 0)
             + 100 * (age >= MEMORY)
             + 80 * flags[1]
-            + 60 * fenced
+            + BREACH * fenced
         )
         return wish + harm + (150 + 60 * crowded) * flags[0], np.column_stack(flags), age == 0
 
@@ -118,6 +122,8 @@ class Judge:
         passing = to_segments(people, self.here, np.array(place))[:, 0]
         # From above someone, any way that leads off them is clear.
         allowed = np.minimum(OVERFLIGHT, np.hypot(*(people - self.here).T) - 1.5) + spare
-        clear = bool((passing >= allowed).all()) and route_in_fence(self.fence, self.here, np.array(place))
+        clear, inside = bool((passing >= allowed).all()), route_in_fence(self.fence, tuple(self.here), place)
         problem = PROBLEMS[problems.argmax()] if problems.any() else None
-        return Verdict(place, float(cost) + 25 * (not clear), problem, clear, bool(in_view))
+        return Verdict(
+            place, float(cost) + 25 * (not clear) + BREACH * (not inside), problem, clear and inside, bool(in_view)
+        )

@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..config import Config
 from ..engines.bundle import Manifest
 from ..perception.ground import DARK, Perceived
-from ..perception.oddities import SQUARE, Oddities, OddityCheck
+from ..perception.oddities import SQUARE, Oddities, OddityCheck, is_shadow
 from ..records import DISAGREES, Aircraft, Briefing, Outlook, Verdict
 from . import locate
 from .groundmap import CELL, ODD, GroundMap
@@ -21,6 +21,7 @@ from .view import View
 SIGHT_SHARE = 0.85  # of the greatest height at which people are found, leaving room for tilt and error
 RANK_SECONDS, IDLE_RANK_SECONDS = 0.3, 2.0
 REDRAW = 0.25  # a map drawn for a level that was off by this share of the height is thrown away
+BEYOND_DOUBT = 0.6  # a score that no shadow reaches
 MOVER_AREA = 0.04  # square metres
 
 
@@ -80,7 +81,9 @@ class Surveyor:
         odd = self._oddities(seen.thumbnail, seen.frame.time, seen.motion, metres_a_pixel)
         across, down = ((np.arange(n) + 0.5 - n / 2) * step / view.focal for n in (columns, rows))
         dip = across * view.axes[2, 0] + (down * view.axes[2, 1] + view.axes[2, 2])[:, None]
-        usable = (dip * reach > height) & (cv2.cvtColor(seen.thumbnail, cv2.COLOR_BGR2GRAY) >= DARK / 2) & ~odd.airframe
+        usable = (
+            (dip * reach > height) & (cv2.cvtColor(seen.thumbnail, cv2.COLOR_BGR2GRAY) >= 0.75 * DARK) & ~odd.airframe
+        )
 
         layers = cv2.resize(chances, (columns, rows))
         # Spread over a cell, so that a thing smaller than one is not lost between samples.
@@ -93,7 +96,7 @@ class Surveyor:
         is_person = seen.suspects[:, 5] == self._manifest.labels.index("person")
         kinds = np.concatenate([np.where(is_person, PERSON, VEHICLE), np.full(len(movers), MOVER)])
         places = locate.places(np.concatenate([seen.suspects[:, :4], movers]), view, self.level.level)
-        sure = np.concatenate([seen.suspects[:, 4] >= self._manifest.thresholds.score, np.ones(len(movers), bool)])
+        sure = np.concatenate([self._sure(seen, height / view.focal), np.ones(len(movers), bool)])
         placed = ~np.isnan(places[:, 0])
         errors = np.hypot(*(places[placed] - view.position[:2]).T) * self.level.sigma / height
 
@@ -105,6 +108,17 @@ class Surveyor:
             return np.asarray(inside)
 
         self.hazards.update(seen.frame.time, places[placed], kinds[placed], errors, sure[placed], visible)
+
+    def _sure(self, seen: Perceived, metres_a_pixel: float) -> Array:
+        """Which boxes to abort for: all that score well, but for those that may be the aircraft's own shadow."""
+        boxes, small = seen.suspects, seen.network.small
+        sure = boxes[:, 4] >= self._manifest.thresholds.score
+        span = (boxes[:, 2:4] - boxes[:, :2]).max(1) * metres_a_pixel
+        for index in np.flatnonzero(
+            sure & (boxes[:, 4] < BEYOND_DOUBT) & (span < 3 * self._config.landing.rotor_radius)
+        ):
+            sure[index] = not is_shadow(small, boxes[index, :4] * small.shape[1] / seen.frame.size[0])
+        return np.asarray(sure)
 
 
 def _movers(odd: Oddities, open_ground: Array, named: Array, least: float) -> Array:

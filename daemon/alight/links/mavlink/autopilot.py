@@ -5,7 +5,8 @@ import math
 from collections import deque
 
 from ...config import Config
-from ...records import FENCE_MARGIN, Aircraft, Answer, Command, LookDown, Request, Say, Truth, Zone
+from ...records import FENCE_MARGIN, Aircraft, Answer, Command, LookDown, Point, Request, Say, Truth, Zone
+from ...world.plane import route_in_fence
 from . import encode
 from .fence import FenceReader
 from .firmware import STREAMS, Firmware, identify
@@ -34,6 +35,7 @@ class Autopilot:
         self.beats = 0  # ours, since it was last silent or rebooted
         self.fence: tuple[Zone, ...] = ()
         self._ceiling: float | None = None
+        self._safe_point: Point | None = None
         self._parameters: dict[str, float] = {}
         self._unmet = {"hold", "steer"}
         self._fence = FenceReader(0)
@@ -62,7 +64,7 @@ class Autopilot:
             self.system,
             COMPONENT,
         ):
-            outcome = self._command.read(message)
+            outcome = self._command.read(message, now)
             if isinstance(outcome, str):
                 self.requests.append(("land" if outcome == "land" else "cancel", message))
             else:
@@ -135,6 +137,9 @@ class Autopilot:
                 *([Zone(True, (centre,), radius)] if radius else ()),
             )
             self._ceiling = floor - height + FENCE_MARGIN if height else None
+            if place := self._config.landing.safe_point:
+                point, here = origin.local(place.lat, place.lon), self.telemetry.position(now)
+                self._safe_point = point if here and route_in_fence(self.fence, here[:2], point) else None
 
     def _script_runs(self, now: float) -> bool:
         return now - self._script_at < SCRIPT_SILENT
@@ -165,11 +170,14 @@ class Autopilot:
             battery_seconds=seconds,
             sticks=sticks if len(sticks) == 4 else None,
             mode_switch=channels[mode_channel - 1] if 0 < mode_channel <= 18 else None,
+            mode_age=now - telemetry.newest["HEARTBEAT"][0],
+            silence=now - telemetry.heard,
             refusals=self._refusals,
             can_hold=firmware is not None
             and ("hold" not in self._unmet if firmware.is_px4 else self._script_runs(now)),
             can_steer=firmware is not None and not firmware.is_px4 and "steer" not in self._unmet,
             ceiling=self._ceiling,
+            safe_point=self._safe_point,
         )
 
     def simulated(self, now: float) -> bool:

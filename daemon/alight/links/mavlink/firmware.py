@@ -49,7 +49,7 @@ class Firmware:
         found = (custom >> 16 & 255, custom >> 24) if self.is_px4 else (custom,)
         if found[0] in self.manual:
             return "manual"
-        return next((name for name in ("guided", "land") if self.modes[name] == found), str(found))
+        return next((name for name in ("guided", "land", "hover") if self.modes[name] == found), str(found))
 
     def value(self, message: Message) -> float:
         """PX4 puts an integer's bytes into the float field."""

@@ -8,6 +8,8 @@ from .wire import Message, mavlink
 
 FRESH = 1.5  # seconds
 JUMP = 3.0  # metres that no flight explains
+RECEIVER_FAILSAFE = 975  # microseconds; a receiver that drops its throttle below this has lost the pilot
+RESERVE_SECONDS = 30
 RESERVE_PERCENT, SECONDS_A_PERCENT = 10, 6.0  # as for an aircraft that flies ten minutes
 DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_270
 Quaternion = tuple[float, float, float, float]
@@ -38,6 +40,7 @@ class Telemetry:
         self.velocity: Vector = (0.0, 0.0, 0.0)
         self.origin: Origin | None = None
         self.epoch = self.reboots = 0
+        self.heard = -math.inf
 
     def get(self, kind: str, now: float, within: float = FRESH) -> Message | None:
         at, message = self.newest.get(kind, (-math.inf, None))
@@ -53,7 +56,7 @@ class Telemetry:
         return float(its + min(offset for _, offset in self._clock))
 
     def take(self, message: Message, now: float) -> None:
-        kind = message.get_type()
+        kind, self.heard = message.get_type(), now
         if kind == "ATTITUDE":
             if not _finite(message.roll, message.pitch, message.yaw):
                 return
@@ -141,6 +144,8 @@ class Telemetry:
         receiver = mavlink.MAV_SYS_STATUS_SENSOR_RC_RECEIVER
         if rc is None or health is None or not health.onboard_control_sensors_health & receiver:
             return None
+        if min(rc.chan1_raw, rc.chan2_raw, rc.chan3_raw, rc.chan4_raw) < RECEIVER_FAILSAFE:
+            return None
         return [value if 800 < (value := getattr(rc, f"chan{n}_raw")) < 2200 else None for n in range(1, 19)]
 
     def battery(self, now: float) -> tuple[float | None, bool]:
@@ -153,4 +158,6 @@ class Telemetry:
             if battery.battery_remaining >= 0
             else None
         )
-        return battery.time_remaining if battery.time_remaining > 0 else by_charge, 3 <= battery.charge_state <= 6
+        return max(
+            battery.time_remaining - RESERVE_SECONDS, 0
+        ) if battery.time_remaining > 0 else by_charge, 3 <= battery.charge_state <= 6

@@ -1,11 +1,14 @@
 """The two triggers that come over MAVLink: a command to component 191, and an RC switch."""
 
+import math
+
 from ...records import Answer, Request
 from .wire import Message, mavlink
 
 COMPONENT = mavlink.MAV_COMP_ID_ONBOARD_COMPUTER
 SWITCH_ON, SWITCH_OFF = 1700, 1300  # microseconds
 SWITCH_SECONDS = 0.15  # that it must stay on, so that one bad RC frame lands nothing
+RETRY_SECONDS = 15.0
 RESULTS = {
     "started": mavlink.MAV_RESULT_IN_PROGRESS,
     "done": mavlink.MAV_RESULT_ACCEPTED,
@@ -26,20 +29,27 @@ class CommandTrigger:
 
     def __init__(self) -> None:
         self._running: Message | None = None
+        self._first_sent, self._result = -math.inf, mavlink.MAV_RESULT_IN_PROGRESS
 
-    def read(self, command: Message) -> Request | Message:
+    def read(self, command: Message, now: float) -> Request | Message:
         """The request that a command makes, or else the acknowledgement that settles it."""
         if command.command != mavlink.MAV_CMD_USER_1:
             return acknowledge(command, mavlink.MAV_RESULT_UNSUPPORTED)
         if command.param1 not in (0, 1):
             return acknowledge(command, mavlink.MAV_RESULT_DENIED)
-        if command.param1 and self._running and getattr(command, "confirmation", 0):
-            return acknowledge(command, mavlink.MAV_RESULT_IN_PROGRESS)  # our first answer was lost
-        return "land" if command.param1 else "cancel"
+        if not command.param1:
+            return "cancel"
+        # A retry means that our answer was lost. It must not take back an aircraft that the pilot has since taken.
+        if getattr(command, "confirmation", 0) and now - self._first_sent < RETRY_SECONDS:
+            return acknowledge(command, self._result)
+        self._first_sent = now
+        return "land"
 
     def answer(self, command: Message, answer: Answer) -> Message:
         if answer.result == "started":
             self._running = command
+        if command.param1:
+            self._result = RESULTS[answer.result]
         return acknowledge(command, RESULTS[answer.result])
 
     def progress(self) -> list[Message]:
@@ -47,7 +57,10 @@ class CommandTrigger:
 
     def finish(self, landed: bool) -> list[Message]:
         running, self._running = self._running, None
-        return [acknowledge(running, mavlink.MAV_RESULT_ACCEPTED if landed else CANCELLED)] if running else []
+        if running is None:
+            return []
+        self._result = mavlink.MAV_RESULT_ACCEPTED if landed else CANCELLED
+        return [acknowledge(running, self._result)]
 
 
 class SwitchTrigger:
@@ -59,7 +72,7 @@ class SwitchTrigger:
 
     def read(self, value: int | None, flying: bool, now: float) -> Request | None:
         if value is None or not flying:
-            self._state = "unknown"
+            self._state = "on" if flying and self._state == "on" else "unknown"
         elif value < SWITCH_OFF:
             was_on, self._state, self._on_since = self._state == "on", "off", None
             return "cancel" if was_on else None
