@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from alight.links import bus
@@ -30,7 +31,7 @@ def wait_for(condition, what, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"never saw {what}"
-        time.sleep(0.01)
+        time.sleep(0.02)
     return result
 
 
@@ -38,7 +39,7 @@ class Running:
     """`alight run`, and everything that it has published."""
 
     def __init__(self, *arguments, key=None):
-        self.address, self.messages, self._open = f"tcp://127.0.0.1:{free_port()}", [], True
+        self.address, self.messages, self._open = f"tcp://127.0.0.1:{free_port()}", defaultdict(list), True
         self._listener = threading.Thread(target=self._listen, args=(key,), daemon=True)
         self._listener.start()
         settings = ["--set", f"zmq.publish={self.address}", "--set", "threads=1"]
@@ -47,12 +48,12 @@ class Running:
     def _listen(self, key):
         for message in bus.subscribe(self.address, key, ["detections", "alert", "landing", "status"], 200):
             if message:
-                self.messages.append(message)
+                self.messages[message["topic"]].append(message)
             elif not self._open:
                 return
 
     def all(self, topic, **fields):
-        return [m for m in list(self.messages) if m["topic"] == topic and fields.items() <= m.items()]
+        return [m for m in list(self.messages[topic]) if fields.items() <= m.items()]
 
     def wait(self, topic, seconds=60, **fields):
         return wait_for(lambda: self.all(topic, **fields), f"{topic} {fields}", seconds)[-1]

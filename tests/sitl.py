@@ -1,6 +1,5 @@
 """Starts a real autopilot's simulator on loopback, and plays its pilot and ground station."""
 
-import contextlib
 import math
 import os
 import select
@@ -50,6 +49,7 @@ class Cable:
 
 class Simulator:
     def __init__(self, command, folder, station_port, companion_port, **environment):
+        self.altered = False  # so no longer fit for another case
         self.cable, self.channels = Cable(companion_port), list(CENTRED)
         self._port = Port(Mavlink(f"udpin:127.0.0.1:{station_port}"))
         self.newest, self.heard, self.modes = {}, [], []
@@ -105,6 +105,7 @@ class Simulator:
         return [m for m in list(self.heard) if m.get_type() == kind and m.get_srcComponent() == 191]
 
     def set(self, **parameters):
+        self.altered = True
         for name, value in parameters.items():
             self.send(mavlink.MAVLink_param_set_message(1, 1, name.encode(), *self.parameter(value)))
             time.sleep(0.1)
@@ -193,6 +194,7 @@ class ArduCopter(Simulator):
             *serial,
         ]
         super().__init__(command, folder, *ports[:2])
+        self.altered = bool(extra)
 
     def parameter(self, value):
         return value, mavlink.MAV_PARAM_TYPE_REAL32
@@ -226,6 +228,7 @@ class Px4(Simulator):
         self.set(**{name: int(value) for _, _, name, value, _ in shipped})
         self.set(RC_MAP_ROLL=1, RC_MAP_PITCH=2, RC_MAP_THROTTLE=3, RC_MAP_YAW=4, RC_MAP_FLTMODE=5, RC_CHAN_CNT=8)
         self.set(COM_RC_IN_MODE=0, COM_FLTMODE1=2, COM_FLTMODE6=1, COM_LOW_BAT_ACT=2, SIM_BAT_MIN_PCT=90.0)
+        self.altered = False
 
     def parameter(self, value):
         if isinstance(value, int):
@@ -244,14 +247,4 @@ class Px4(Simulator):
         )
 
     def drain_battery(self):
-        self.set(SIM_BAT_MIN_PCT=6.0, SIM_BAT_DRAIN=1.0)
-
-
-@contextlib.contextmanager
-def started(kind, binary, folder, **options):
-    simulator = kind(binary, folder, **options)
-    try:
-        yield simulator
-    finally:
-        print(*(m.text for m in simulator.heard if m.get_type() == "STATUSTEXT"), simulator.modes, sep="\n")
-        simulator.close()
+        self.set(SIM_BAT_MIN_PCT=0.0, SIM_BAT_DRAIN=1.0)

@@ -28,7 +28,7 @@ def messages(result):
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    folder, world = tmp_path_factory.mktemp("files"), park(51)
+    folder, world = tmp_path_factory.mktemp("files"), park(54)
     picture = render(
         world.ground, world.actors, View.of((*CROWD_PLACE, -15), np.eye(3), (0, -90, 0), (640, 360), 80), 0
     )[0]

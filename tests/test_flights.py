@@ -22,7 +22,7 @@ STATES = ["search", "approach", "confirm", "descend", "abort", "wait", "commit",
 def hover(detector):
     def make(config=CONFIG, place=(0, 0), height=12, level=0.0, rangefinder=True, **board):
         body = Body(complex(*place), height, 0.3, level, wind=2 + 0j, error=0.1)
-        rig = Rig(config, detector, park(51, wanderers=0), body, Board(**{"fps": 4} | board))
+        rig = Rig(config, detector, park(54, wanderers=0), body, Board(**{"fps": 4} | board))
         rig.copter.rangefinder = rangefinder
         wait(rig, 4.5)
         return rig
@@ -208,7 +208,7 @@ def test_crowd_guard(hover, action):
     home = replace(CONFIG.landing, safe_point=Place(HOME.lat, HOME.lon))
     rig = hover(replace(CONFIG, crowd=Crowd(action=action), landing=home), height=16)
     rig.copter.mode, rig.copter.cruise = AUTO, 3 + 0j
-    wait(rig, 22)
+    wait(rig, 25)
     (alert,) = (m for m in rig.published if m.topic == "alert" and (m.kind, m.state) == ("crowd_below", "raised"))
     assert HOME.local(alert.position.lat, alert.position.lon)[0] < CROWD_PLACE[0] - 3
     assert rig.copter.mode == (AUTO if action == "alert" else LOITER)

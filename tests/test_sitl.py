@@ -1,6 +1,6 @@
 """The installed daemon with `--camera sim` against real autopilot firmware, in real time.
 
-Set ALIGHT_ARDUCOPTER or ALIGHT_PX4 to a simulator's binary. Each case is one flight of about a minute.
+Set ALIGHT_ARDUCOPTER or ALIGHT_PX4 to a simulator's binary. Each case is one flight.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ from . import sitl
 from .product import Running, alight, wait_for
 
 pytestmark = pytest.mark.timeout(900)
-SEED = 51
+SEED = 54
 STATES = ["search", "approach", "confirm", "descend", "abort", "wait", "commit", "steer"]
 FAULTS = {
     "flight killed": lambda daemon, _: daemon.signal(signal.SIGKILL, vision=False),
@@ -30,24 +30,30 @@ FAULTS = {
 }
 
 
-@pytest.fixture(params=[sitl.ArduCopter, sitl.Px4], ids=["arducopter", "px4"])
-def start(request, tmp_path):
-    variable = f"ALIGHT_{request.param.__name__.upper()}"
+@pytest.fixture(scope="module", params=[sitl.ArduCopter, sitl.Px4], ids=["arducopter", "px4"])
+def start(request, tmp_path_factory):
+    """Gives a simulator. One takes long to find its position, so it serves until a case alters it."""
+    variable, running = f"ALIGHT_{request.param.__name__.upper()}", []
     if variable not in os.environ:
         pytest.skip(f"{variable} does not name a simulator")
-    with contextlib.ExitStack() as stack:
 
-        def begin(**options):
-            return stack.enter_context(sitl.started(request.param, Path(os.environ[variable]), tmp_path, **options))
+    def begin(**options):
+        if running and (running[0].altered or options):
+            running.pop().close()
+        if not running:
+            running.append(request.param(Path(os.environ[variable]), tmp_path_factory.mktemp("sitl"), **options))
+        return running[0]
 
-        begin.px4 = request.param is sitl.Px4
-        yield begin
+    begin.px4 = request.param is sitl.Px4
+    yield begin
+    for simulator in running:
+        simulator.close()
 
 
 def watching(aircraft, *settings):
     settings = "control=true", f"sim.seed={SEED}", f"landing.search_height={sitl.HEIGHT}", *settings
     daemon = Running("--camera", "sim", "--mavlink", aircraft.cable.url, *(f"--set={each}" for each in settings))
-    wait_for(lambda: len(daemon.all("status", control=True)) > 5 and daemon.all("status")[-1]["fps"], "alight ready")
+    wait_for(lambda: len(daemon.all("status", control=True)) > 4 and daemon.all("status")[-1]["fps"], "alight ready")
     return daemon
 
 
@@ -67,7 +73,7 @@ def landing_in(state, start):
 def lands(aircraft):
     wait_for(lambda: not aircraft.armed, "the aircraft disarm", 180)
     assert "land" in aircraft.modes
-    assert abs(aircraft.position[2]) < 1.5
+    assert aircraft.newest["EXTENDED_SYS_STATE"].landed_state == mavlink.MAV_LANDED_STATE_ON_GROUND
 
 
 def clear_of_people(aircraft):

@@ -18,7 +18,7 @@ from .run import VISION_PROCESS
 from .text import line
 
 log = logging.getLogger(__name__)
-SEED, HEIGHT, START, CRUISE = 51, 16.0, 6 + 0j, 3 + 0j
+SEED, HEIGHT, START, CRUISE = 54, 16.0, 6 + 0j, 3 + 0j
 GIVE_UP_SECONDS = 300.0
 
 

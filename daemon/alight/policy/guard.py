@@ -48,6 +48,7 @@ def begin(now: float, aircraft: Aircraft, config: Config) -> tuple[Move | None, 
 
 
 def done(move: Move, now: float, aircraft: Aircraft) -> bool:
-    arrived = aircraft.position is None or math.dist(aircraft.position, move.target) < ARRIVED
+    slow = math.hypot(*aircraft.velocity) < 1
+    arrived = aircraft.position is None or (math.dist(aircraft.position, move.target) < ARRIVED and slow)
     obeyed = aircraft.mode in MODES or now - move.since < authority.ANSWER_SECONDS
     return arrived or not obeyed or bool(aircraft.failsafe) or not aircraft.flying or now - move.since > MOST_SECONDS

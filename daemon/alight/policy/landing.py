@@ -29,7 +29,7 @@ ARRIVED, DRIFT, LEVEL = 0.5, 0.8, 1.5  # metres
 # The edge of the picture closes in at about a walker's pace, so someone heading for the spot can stay just
 # out of view all the way down. A pause lets them walk into it.
 LAST_LOOK_ABOVE_COMMIT, LAST_LOOK_SECONDS = 2.5, 2.0
-BETTER = 3.0  # in cost, for a place to be worth changing to
+BETTER = 4.0  # in cost, for a place to be worth changing to
 CLIMB_LEAD = 4.0  # metres
 STEER_PAUSES = 2.5  # metres; ArduCopter stops descending while its target is farther off
 

@@ -49,7 +49,8 @@ def _pose(state: dict[str, Any], origin: Origin) -> tuple[Array, Array]:
 def camera(config: Config, truth: Slot) -> Iterator[Frame]:
     """The drawn park, from the true pose that the autopilot's simulator reports. Its origin is the park's middle."""
     world = park(config.sim.seed, wanderers=0)
-    world.walk_in_height, world.walk_in_edges = WALK_IN_HEIGHT if config.sim.walk_in else None, 2
+    if config.sim.walk_in:
+        world.walk_in_height, world.walk_in_edges = min(WALK_IN_HEIGHT, 0.8 * config.landing.search_height), 2
     numbers, anchor, last = itertools.count(), None, None
     while True:
         time.sleep(1 / FPS - time.monotonic() % (1 / FPS))

@@ -63,7 +63,8 @@ def park(seed: int, crowd_at: Array | tuple[float, float] = CROWD_PLACE, wandere
             car.speed, car.route = 9.0, [car.position - (lane * 1e9, 0)]
             world.actors.append(car)
     for kind in ("dog", "bicycle", "person") * 3:
-        world.actors.append(make(kind, rng.uniform(-30, 30, 2), rng))
+        spot = next(spot for spot in rng.uniform(-30, 30, (200, 2)) if world.ground.landable(spot[0], spot[1], 0.5))
+        world.actors.append(make(kind, spot, rng))
         world.actors[-1].lying = True
     for index in range(CROWD):
         turn, reach = index * 2.4, CROWD_SPREAD * math.sqrt((index + 0.5) / CROWD) * 1.2

@@ -35,7 +35,7 @@ def from_quaternion(quaternion: Array) -> Array:
             [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
         ]
     )
-    return half + half
+    return np.asarray(2 * half)
 
 
 def view_at(briefing: Briefing, time: float, camera: Camera, size: tuple[int, int]) -> View | None:

@@ -71,6 +71,8 @@ class Surveyor:
         if time - self._ranked >= (RANK_SECONDS if troubled else IDLE_RANK_SECONDS):
             self._sites, self._ranked = judge.rank(), time
         crowd = locate.crowd_on_path(self.hazards.people(), here, np.array(aircraft.velocity[:2]), self._config.crowd)
+        # Until the height is known nobody can be placed, so any crowd in view counts as below.
+        crowd |= height is None and len(seen.counted) >= self._config.crowd.people
         level = None if height is None else self.level.level
         return Outlook(time, None, level, height, reach * SIGHT_SHARE, self._sites, goal, crowd)
 
