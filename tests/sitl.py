@@ -247,4 +247,4 @@ class Px4(Simulator):
         )
 
     def drain_battery(self):
-        self.set(SIM_BAT_MIN_PCT=0.0, SIM_BAT_DRAIN=1.0)
+        self.set(SIM_BAT_MIN_PCT=0.0, SIM_BAT_DRAIN=1.0, BAT_CRIT_THR=0.14)

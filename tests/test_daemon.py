@@ -1,5 +1,6 @@
 """`alight run`, with real processes and sockets."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -16,8 +17,10 @@ import pytest
 from alight.cameras.frame import Frame
 from alight.cameras.newest import Newest
 from alight.cli.draw import open_video
-from alight.config import Camera
+from alight.config import Camera, load
 from alight.links import bus, shm
+from alight.sim.copter import AUTO
+from alight.sim.live import LiveCopter
 
 from .product import ALIGHT, ROOT, Running, alight, free_port, wait_for
 
@@ -94,6 +97,26 @@ def test_systemd_hears_ready_and_the_watchdog(tmp_path, monkeypatch):
         with Running("--camera", "/dev/video63"):
             wait_for(lambda: manager.recv(100) == b"READY=1", "readiness")
             assert manager.recv(100) == b"WATCHDOG=1"
+
+
+def test_calibrate_prints_a_config(tmp_path):
+    with contextlib.closing(LiveCopter(height=15)) as live:
+        command = [
+            *ALIGHT,
+            "calibrate",
+            "--camera=sim",
+            f"--mavlink={live.url}",
+            "--seconds=20",
+            "--set=camera.mount=[0, -80, 90]",
+        ]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as calibration:
+            while calibration.poll() is None:
+                live.copter.mode, live.copter.cruise = AUTO, 4 * 1j ** int(live.copter.time / 3)
+                time.sleep(0.1)
+            (tmp_path / "found.toml").write_bytes(calibration.stdout.read())
+    assert calibration.returncode == 0
+    camera = load(tmp_path / "found.toml").camera
+    assert (camera.fov, *camera.mount) == pytest.approx((80, 0, -90, 0), abs=3)
 
 
 def test_a_slow_reader_gets_the_newest_frame_once():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from alight.config import Config, Crowd
-from alight.policy import flight, landing
+from alight.policy import flight, landing_state
 from alight.records import (
     DISAGREES,
     Aircraft,
@@ -175,8 +175,8 @@ def test_no_command_after_a_hand_back(config, before, takeover, after):
 def test_every_landing_ends(config, story):
     bench = play(Bench(config).trigger(), story)
     bench.obeys = True
-    for _ in range(round((config.landing.max_seconds + landing.OVERTIME + 30) / TICK)):
-        if bench.phase in landing.ENDS:
+    for _ in range(round((config.landing.max_seconds + landing_state.OVERTIME + 30) / TICK)):
+        if bench.phase in landing_state.ENDS:
             break
         bench.tick()
     assert bench.phase in ("landed", "cancelled")
@@ -235,7 +235,7 @@ def test_an_unknown_battery_gets_a_short_deadline():
     bench = Bench()
     bench.sites = False
     bench.set(battery_seconds=None)
-    assert bench.trigger().until("steer").now < landing.UNKNOWN_BATTERY_SECONDS + 1
+    assert bench.trigger().until("steer").now < landing_state.UNKNOWN_BATTERY_SECONDS + 1
 
 
 def test_a_pilots_own_land_is_not_steered():

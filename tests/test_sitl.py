@@ -4,6 +4,7 @@ Set ALIGHT_ARDUCOPTER or ALIGHT_PX4 to a simulator's binary. Each case is one fl
 """
 
 import contextlib
+import hashlib
 import math
 import os
 import signal
@@ -187,6 +188,18 @@ def test_stays_inside_a_drawn_fence(start):
         * 111_320
         < reach - 2.9
     )
+
+
+def test_signed_link(start):
+    if start.px4:
+        pytest.skip("PX4 1.15 does not sign")
+    aircraft, key = start(extra="SCR_ENABLE,1"), "a passphrase"
+    stamp = int((time.time() - 1_420_070_400) * 100_000)
+    aircraft.send(mavlink.MAVLink_setup_signing_message(1, 1, hashlib.sha256(key.encode()).digest(), stamp))
+    aircraft.hover()
+    with watching(aircraft, f"mavlink.key={key}") as daemon:
+        assert alight("land", "--connect", daemon.address).returncode == 0
+        wait_for(lambda: aircraft.mode == "guided", "alight take control")
 
 
 def test_crowd_guard_climbs(start):

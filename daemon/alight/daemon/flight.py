@@ -8,7 +8,7 @@ from functools import partial
 from ..config import Config
 from ..links.mavlink.autopilot import Autopilot
 from ..messages import Alert, Landing, Message, Position, Site
-from ..policy import flight, landing
+from ..policy import flight, landing_state
 from ..records import (
     DISAGREES,
     FENCE_MARGIN,
@@ -134,7 +134,7 @@ class FlightSide:
             raised = alert.state == "raised"
             self._say(ALERT_TEXTS[alert.kind] if raised else f"cleared: {ALERT_TEXTS[alert.kind]}", now, urgent=raised)
 
-    def _report(self, before: landing.State, after: landing.State, now: float) -> None:
+    def _report(self, before: landing_state.State, after: landing_state.State, now: float) -> None:
         if (before.phase, before.since, before.site) == (after.phase, after.since, after.site):
             return
         place = (
@@ -147,13 +147,13 @@ class FlightSide:
                 after.site and Site(*after.site, *((place.lat, place.lon) if place else (None, None))),
             )
         )
-        refused = after.phase == "cancelled" and before.phase in landing.ENDS
+        refused = after.phase == "cancelled" and before.phase in landing_state.ENDS
         self._say(
             after.reason if refused else f"{after.phase}: {after.reason}",
             now,
             after.phase in ("abort", "commit", "cancelled"),
         )
-        if self.autopilot and after.phase in landing.ENDS:
+        if self.autopilot and after.phase in landing_state.ENDS:
             self.autopilot.finish(after.phase == "landed")
 
     def _brief_pilot(self, now: float) -> None:

@@ -8,13 +8,15 @@ from ..config import Config
 from ..records import Aircraft, Answer, Command, Inputs, LookDown, Record, Say, Sound
 from . import authority, guard, landing
 from .authority import Grip, Release
+from .landing_state import AUTOPILOT_LANDS, ENDS, after_jump, begin, enter, let_autopilot_land
+from .landing_state import State as Descent
 
 STALLED = 1.2  # seconds between ticks, by when the autopilot may have given alight up for dead
 FAILSAFE_WINDOW = 2.0  # a LAND that begins this close to a failsafe is the failsafe's, not the pilot's
 
 
 class State(Record, frozen=True):
-    descent: landing.State = landing.State()
+    descent: Descent = Descent()
     move: guard.Move | None = None
     grip: Grip | None = None  # set while alight has a turn at the controls
     release: Release | None = None
@@ -49,9 +51,7 @@ def _failsafe_landing(state: State, now: float, aircraft: Aircraft) -> bool:
 
 
 def _stop(state: State, now: float, reason: str, release: Release | None = None, stood_down: bool = True) -> State:
-    descent = (
-        state.descent if state.descent.phase in landing.ENDS else landing.enter(state.descent, now, "cancelled", reason)
-    )
+    descent = state.descent if state.descent.phase in ENDS else enter(state.descent, now, "cancelled", reason)
     return State(descent, release=release, stood_down=stood_down, last=state.last)
 
 
@@ -79,9 +79,9 @@ def _yield_to_others(state: State, inputs: Inputs, config: Config, commands: lis
         state.last
         and state.last.aircraft
         and state.last.aircraft.epoch != aircraft.epoch
-        and state.descent.phase not in (*landing.ENDS, "commit")
+        and state.descent.phase not in (*ENDS, "commit")
     ):
-        state = replace(state, descent=landing.after_jump(state.descent, now, aircraft))
+        state = replace(state, descent=after_jump(state.descent, now, aircraft))
     return replace(state, grip=authority.follow(grip, aircraft))
 
 
@@ -96,14 +96,14 @@ def _requests(state: State, inputs: Inputs, config: Config, commands: list[Comma
         )
     if inputs.request != "land":
         return state
-    if state.descent.phase not in landing.ENDS:
+    if state.descent.phase not in ENDS:
         commands.append(Answer("busy", "already landing"))
     elif aircraft is None or not aircraft.flying:
         commands.append(Answer("refused", "no autopilot" if aircraft is None else "not flying"))
     elif inputs.inhibit:
         reason = f"{inputs.inhibit}; {_intention(inputs, aircraft)}"
         commands.append(Answer("refused", reason))
-        return replace(state, descent=landing.enter(landing.State(), now, "cancelled", reason))
+        return replace(state, descent=enter(Descent(), now, "cancelled", reason))
     elif not aircraft.can_steer and (aircraft.failsafe or not aircraft.can_hold):
         # All that alight could do is land blind, and the pilot would believe that it was looking.
         commands.append(Answer("refused", "a failsafe is flying" if aircraft.failsafe else "autopilot not set up"))
@@ -111,7 +111,7 @@ def _requests(state: State, inputs: Inputs, config: Config, commands: list[Comma
         commands.append(Answer("refused", "the pilot is taking over"))
     else:
         commands += [Answer("started", "landing"), LookDown()]
-        return State(landing.begin(now, aircraft, config.landing, "triggered"), grip=authority.take(aircraft))
+        return State(begin(now, aircraft, config.landing, "triggered"), grip=authority.take(aircraft))
     return state
 
 
@@ -132,7 +132,7 @@ def _own_initiative(state: State, inputs: Inputs, config: Config, commands: list
         return state
     if config.landing.steer_failsafe and aircraft.can_steer and _failsafe_landing(state, now, aircraft):
         commands.append(LookDown())
-        return State(landing.begin(now, aircraft, config.landing, "failsafe"), grip=authority.take(aircraft))
+        return State(begin(now, aircraft, config.landing, "failsafe"), grip=authority.take(aircraft))
     if inputs.crowd_below and state.last and not state.last.crowd_below and not state.stood_down:
         move, orders = guard.begin(now, aircraft, config)
         commands += orders
@@ -151,18 +151,18 @@ def _fly(state: State, inputs: Inputs, config: Config, commands: list[Command]) 
             return _stop(state, now, "", Release(now, ("guided",), guard.resting_mode(aircraft)), stood_down=False)
         return state
     descent = state.descent
-    if descent.phase not in landing.AUTOPILOT_LANDS and authority.unanswered(grip, now):
+    if descent.phase not in AUTOPILOT_LANDS and authority.unanswered(grip, now):
         if not aircraft.can_steer:
             return _stop(state, now, "guided mode refused", Release(now, ("guided",)))
-        descent = landing.let_autopilot_land(descent, now, aircraft, "guided mode refused")
+        descent = let_autopilot_land(descent, now, aircraft, "guided mode refused")
     descent, target = landing.step(descent, now, aircraft, inputs.outlook, config.landing)
-    if descent.phase in landing.ENDS:
+    if descent.phase in ENDS:
         return State(descent)
     if descent.phase == "commit" != state.descent.phase:
         commands.append(Sound())
     # The setpoint goes first: it arms the autopilot's watch on us before the mode changes.
     commands += [target] if target else []
-    grip, orders = authority.want(grip, "land" if descent.phase in landing.AUTOPILOT_LANDS else "guided", aircraft, now)
+    grip, orders = authority.want(grip, "land" if descent.phase in AUTOPILOT_LANDS else "guided", aircraft, now)
     commands += orders
     return replace(state, descent=descent, grip=grip)
 

@@ -5,123 +5,33 @@ Takeovers and mode changes are dealt with before this runs, in `flight` and `aut
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal
 
 from msgspec.structs import replace
 
 from ..config import Landing as Settings
-from ..records import DISAGREES, LIVING, Aircraft, Goto, Outlook, Point, Record, SteerTo, Vector, Verdict
-
-Phase = Literal[
-    "idle", "search", "approach", "confirm", "descend", "abort", "wait", "steer", "commit", "landed", "cancelled"
-]
-ENDS = ("idle", "landed", "cancelled")
-AUTOPILOT_LANDS = ("steer", "commit")  # in every other phase alight holds the aircraft up
+from ..records import DISAGREES, LIVING, Aircraft, Goto, Outlook, Point, SteerTo, Verdict
+from .landing_state import (
+    AUTOPILOT_LANDS,
+    LEAST_CRUISE,
+    OVERTIME,
+    Moment,
+    Phase,
+    State,
+    enter,
+    let_autopilot_land,
+    under_ceiling,
+)
 
 STALE = 1.2  # seconds after capture at which an outlook says nothing
 BLIND_SECONDS, FORCED_BLIND_SECONDS = 6.0, 2.0  # wait this long for sight to come back
 LOOK_SECONDS, CONFIRM_SECONDS, WAIT_SECONDS = 1.0, 1.0, 2.0
-UNKNOWN_BATTERY_SECONDS, LEAST_SECONDS = 30.0, 8.0  # to find a safe place in
-OVERTIME = 45.0  # from the deadline to the last moment
-LEAST_CRUISE = 12.0  # metres above the ground
+LEAST_SECONDS = 8.0  # to look in, however flat the battery
 ARRIVED, DRIFT, LEVEL = 0.5, 0.8, 1.5  # metres
 # The edge of the picture closes in at about a walker's pace, so someone heading for the spot can stay just
 # out of view all the way down. A pause lets them walk into it.
 LAST_LOOK_ABOVE_COMMIT, LAST_LOOK_SECONDS = 2.5, 2.0
 BETTER = 4.0  # in cost, for a place to be worth changing to
-CLIMB_LEAD = 4.0  # metres
 STEER_PAUSES = 2.5  # metres; ArduCopter stops descending while its target is farther off
-
-
-class State(Record, frozen=True):
-    phase: Phase = "idle"
-    reason: str = ""
-    since: float = 0.0  # when the phase began
-    deadline: float = 0.0  # after which the least bad place will do
-    last_moment: float = 0.0  # after which the autopilot lands, whatever lies below
-    start: Vector = (0.0, 0.0, 0.0)
-    cruise: float = 0.0  # metres down, for level travel
-    hold: Point = (0.0, 0.0)  # where to hover when there is nowhere to go
-    site: Point | None = None
-    waypoint: Point | None = None
-    leg: int = 0
-    avoid: tuple[Point, ...] = ()  # places that looked good from above and were not
-    changes: int = 0
-    aborts: int = 0
-    forced: bool = False  # the deadline has passed
-    sighted: float = 0.0  # when the camera last saw
-    fallback: Point | None = None  # the best place that it saw then
-    viewed: float = 0.0  # when this descent last had the spot in view
-    looked: float = 0.0  # seconds spent on the last look of this descent
-    paused: float = 0.0  # seconds that steering has added
-    time: float = 0.0
-
-    @property
-    def goal(self) -> Point | None:
-        """The place that the vision side should pass a verdict on."""
-        return None if self.phase in ENDS else self.site or self.waypoint
-
-
-@dataclass(frozen=True)
-class Moment:
-    now: float
-    aircraft: Aircraft
-    position: Vector
-    outlook: Outlook  # with `blind` set if it is stale
-    settings: Settings
-
-    @property
-    def here(self) -> Point:
-        return self.position[:2]
-
-    @property
-    def height(self) -> float | None:
-        return None if self.outlook.level is None else self.outlook.level - self.position[2]
-
-    def verdict(self, place: Point | None) -> Verdict | None:
-        goal = self.outlook.goal
-        return goal if goal and goal.place == place else None
-
-    def toward(self, place: Point, down: float) -> Goto:
-        """A setpoint about a second ahead, so that a stream that stops leaves the aircraft close by."""
-        north, east, now_down = self.position
-        share = min(self.settings.speed / max(math.dist(self.here, place), 1e-6), 1)
-        down = min(max(down, now_down - CLIMB_LEAD), now_down + self.settings.descent_speed)
-        return Goto((north + (place[0] - north) * share, east + (place[1] - east) * share, down))
-
-
-def begin(now: float, aircraft: Aircraft, settings: Settings, reason: str) -> State:
-    start, known = aircraft.position or (0.0, 0.0, 0.0), aircraft.battery_seconds is not None
-    deadline = now + min(settings.max_seconds, math.inf if known else UNKNOWN_BATTERY_SECONDS)
-    # Until the ground is measured, home's level is the best guess of it.
-    cruise = _under_ceiling(min(start[2], -min(LEAST_CRUISE, settings.search_height)), aircraft)
-    return State("search", reason, now, deadline, deadline + OVERTIME, start, cruise, start[:2], sighted=now, time=now)
-
-
-def after_jump(state: State, now: float, aircraft: Aircraft) -> State:
-    """The local frame has moved, so every remembered place is wrong."""
-    start, phase = aircraft.position or state.start, state.phase if state.phase in AUTOPILOT_LANDS else "search"
-    return enter(
-        state,
-        now,
-        phase,
-        "position jumped",
-        start=start,
-        hold=start[:2],
-        site=None,
-        waypoint=None,
-        fallback=None,
-        avoid=(),
-    )
-
-
-def _under_ceiling(down: float, aircraft: Aircraft) -> float:
-    return down if aircraft.ceiling is None else max(down, aircraft.ceiling)
-
-
-def enter(state: State, now: float, phase: Phase, reason: str, **changes: Any) -> State:
-    return replace(state, phase=phase, reason=reason, since=now, **changes)
 
 
 def step(
@@ -139,12 +49,6 @@ def step(
     state = _limits(_remember(state, moment), moment)
     state = replace(RULES[state.phase](state, moment), time=now)
     return state, _target(state, moment)
-
-
-def let_autopilot_land(state: State, now: float, aircraft: Aircraft, reason: str) -> State:
-    if not aircraft.can_steer or aircraft.position is None:
-        return enter(state, now, "commit", reason)
-    return enter(state, now, "steer", reason, start=aircraft.position, waypoint=None)
 
 
 def _remember(state: State, m: Moment) -> State:
@@ -216,15 +120,15 @@ def _problem(state: State, m: Moment) -> str | None:
     verdict = m.verdict(state.site)
     if verdict is None or not state.forced:
         return verdict.problem if verdict else None
-    best = _best(state, m, safe=False)
-    return verdict.problem if best and verdict.problem in LIVING and best.cost < verdict.cost - 10 * BETTER else None
+    best, worth_it = _best(state, m, safe=False), verdict.problem in LIVING or state.last_moment - m.now > OVERTIME / 2
+    return verdict.problem if best and worth_it and best.cost < verdict.cost - 8 * BETTER else None
 
 
 def _search(state: State, m: Moment) -> State:
     if m.outlook.level is not None:
         highest = min(m.settings.search_height, m.outlook.sight_height)
         height = min(max(m.outlook.level - state.cruise, LEAST_CRUISE), highest)
-        state = replace(state, cruise=_under_ceiling(m.outlook.level - height, m.aircraft))
+        state = replace(state, cruise=under_ceiling(m.outlook.level - height, m.aircraft))
     if abs(m.position[2] - state.cruise) >= LEVEL or m.now - state.since < LOOK_SECONDS / 2:
         return replace(state, waypoint=None, hold=m.here if state.waypoint else state.hold)
     if best := _best(state, m, safe=not state.forced):

@@ -17,7 +17,7 @@ UNKNOWN = 100.0  # metres of doubt before any measurement
 ROUGHNESS = 0.1  # square metres of doubt gained for each metre flown
 PARALLAX = 0.1  # radians needed for one measurement
 AGREEMENT = 0.75  # the least cosine between the seen and the expected motion
-DOUBTS = 2  # disagreements that end trust
+DOUBTS = 2  # disagreements that end trust; twice as many once it has been earned
 LEAST_HEIGHT = 4.0  # lower than this, one person can fill the picture and pass for the ground
 
 
@@ -82,12 +82,14 @@ class GroundLevel:
             return turned > 0.8
         cosine = float(np.sum(parallax * baseline)) / len(parallax) / (seen * flown + 1e-9)
         if cosine < AGREEMENT:
+            if seen < 2 * PARALLAX + 0.3 * turned:
+                return False  # over so short a way, the noise of the position can do this
             if (self.height(view) or math.inf) > LEAST_HEIGHT:
                 self._doubts = min(self._doubts + 1, 2 * DOUBTS)
             return True
         # A climb looks the same however the camera is turned about its lens, so it proves no mount.
         if math.hypot(*moved[:2]) > abs(moved[2]):
-            self._doubts = max(self._doubts - 1, 0)
+            self._doubts = max(self._doubts - 1, -DOUBTS)
         height = flown / (seen * cosine)
         self._measure(
             key.position[2] + height, (0.06 + 0.3 * turned + math.sqrt(1 - min(cosine, 1) ** 2) / 3) * height + 0.1
