@@ -15,7 +15,7 @@ from alight.sim.ground import draw_park
 from alight.sim.render import render
 from alight.world.calibration import Sortie, calibrate
 from alight.world.groundmap import MEMORY, GroundMap
-from alight.world.hazards import MOST_GROWTH, PERSON, Hazards
+from alight.world.hazards import MOST_GROWTH, PERSON, Hazards, Sightings
 from alight.world.plane import fence_margin, route_in_fence
 from alight.world.poses import from_quaternion, sample
 from alight.world.sites import Judge
@@ -63,20 +63,17 @@ def test_fence():
     assert not route_in_fence(fence, np.array([20.0, 50]), np.array([80.0, 50]))
 
 
+def sightings(places):
+    zeros = np.zeros(len(places))
+    return Sightings(np.reshape(places, (-1, 2)), np.full(len(places), PERSON), zeros, zeros + 1, zeros)
+
+
 def judge(paint=lambda layers: None, people=(), time=0.0, fence=(), here=(0.0, 0.0)):
     layers, ground, hazards = np.zeros((90, 160, 4), np.float32), GroundMap(), Hazards()
     layers[..., 0] = 1
     paint(layers)
     ground.add(0.0, above(*here), 0.0, layers, np.ones((90, 160), bool))
-    places = np.reshape(people, (-1, 2))
-    hazards.update(
-        0.0,
-        places,
-        np.full(len(places), PERSON),
-        np.zeros(len(places)),
-        np.ones(len(places)),
-        lambda points: np.zeros(len(points)),
-    )
+    hazards.update(0.0, sightings(people), lambda points: np.zeros(len(points)))
     return Judge(time, np.array(here), ground, hazards.zones(), fence, Landing())
 
 
@@ -129,14 +126,7 @@ def test_hazards_are_projected_ahead_and_grow_to_a_cap_while_unseen():
     hazards = Hazards()
 
     def update(time, *places, visible=False):
-        hazards.update(
-            time,
-            np.reshape(places, (-1, 2)),
-            np.full(len(places), PERSON),
-            np.zeros(len(places)),
-            np.ones(len(places)),
-            lambda p: np.full(len(p), visible),
-        )
+        hazards.update(time, sightings(places), lambda points: np.full(len(points), visible))
 
     for step in range(20):
         update(step / 10, (0.15 * step, 0), (20, 20))

@@ -82,9 +82,9 @@ def _limits(state: State, m: Moment) -> State:
         return _land_blind(state, m)
     if state.phase in ("wait", "abort"):
         return state
-    # A search that has flown into the dark goes back to where its leg began.
+    # A search that has flown into the dark goes back to where its leg began, and keeps closer in.
     hold = state.hold if state.waypoint and m.outlook.blind != DISAGREES else m.here
-    return enter(state, m.now, "wait", m.outlook.blind, hold=hold, waypoint=None)
+    return enter(state, m.now, "wait", m.outlook.blind, hold=hold, waypoint=None, laps=0)
 
 
 def _land_blind(state: State, m: Moment) -> State:
@@ -138,16 +138,23 @@ def _search(state: State, m: Moment) -> State:
     if state.forced and m.now - state.since > LEAST_SECONDS:
         return let_autopilot_land(state, m.now, m.aircraft, "out of time")
     verdict = m.verdict(state.waypoint)
-    if state.waypoint and math.dist(m.here, state.waypoint) > 2 and not (verdict and not verdict.route_clear):
+    reached = state.waypoint is not None and math.dist(m.here, state.waypoint) < 2
+    if state.waypoint and not reached and not (verdict and not verdict.route_clear):
         return state
-    return replace(state, leg=state.leg + 1, hold=m.here, waypoint=_waypoint(state, m.aircraft.safe_point))
+    return replace(
+        state,
+        leg=state.leg + 1,
+        laps=state.laps + reached,
+        hold=m.here,
+        waypoint=_waypoint(state, m.aircraft.safe_point),
+    )
 
 
 def _waypoint(state: State, safe_point: Point | None) -> Point:
     """The safe point first, and then a widening spiral around it, or around the start."""
     if safe_point and state.leg == 0:
         return safe_point
-    centre, radius, turn = safe_point or state.start, 3.0 * (2 + state.leg % 18), 1.1 * state.leg
+    centre, radius, turn = safe_point or state.start, 6.0 + 3.0 * state.laps, 1.1 * state.leg
     return centre[0] + radius * math.cos(turn), centre[1] + radius * math.sin(turn)
 
 

@@ -46,8 +46,11 @@ class GroundMap:
         stop = (np.ceil(high / CELL).astype(int) - self._first + 1).clip(start + 1, CELLS)
         return (slice(start[0], stop[0]), slice(start[1], stop[1])), (start + self._first) * CELL
 
-    def add(self, time: float, view: View, level: float, layers: Array, usable: Array) -> None:
-        """Take in one frame's layers, where `usable` says that they show the ground well enough."""
+    def add(self, time: float, view: View, level: float, layers: Array, usable: Array, trust: float = 1.0) -> None:
+        """Take in one frame's layers, where `usable` says that they show the ground well enough.
+
+        `trust` is how far its terrain may overrule what is already known.
+        """
         self._follow(view.position[:2])
         corners = view.to_ground(np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * view.size, level)
         if np.isnan(corners).any():
@@ -67,8 +70,10 @@ class GroundMap:
             layers, matrix, size, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
         age = (time - seen).astype(np.float32)
-        gain = np.where(age > MEMORY, 1, np.minimum(age / SETTLE, 0.5)) * shown
-        held += cv2.merge([gain] * 4) * (fresh - held)
+        terrain, odd = (
+            np.where(age > MEMORY, 1, np.minimum(age / SETTLE, 0.5) * share) * shown for share in (trust, 1)
+        )
+        held += cv2.merge([terrain, terrain, terrain, odd]) * (fresh - held)
         np.copyto(seen, time, where=shown)
 
     def patch(self, time: float, centre: Array, radius: float, sureness: float) -> Patch:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,15 +10,25 @@ from .. import _core
 from ..arrays import Array
 
 PERSON, VEHICLE, MOVER = range(3)
-N, E, VN, VE, KIND, SEEN, HITS, MISSED, ERROR, SURE = range(10)
+N, E, VN, VE, KIND, SEEN, HITS, MISSED, ERROR, SURE, RADIUS = range(11)
 TOP_SPEED = np.array([3.0, 25.0, 3.0])  # by kind; how far one can have come since its last sighting
-MOVING = 0.5  # m/s; anything slower is the noise of the pose
+MOVING = np.array([0.5, 2.5, 0.5])  # m/s by kind; anything slower is the noise of the pose and the box
 LOOK_AHEAD = 6.0  # seconds, about the time from a late abort to touchdown
 MOST_AHEAD = 10.0
 GROWTH, MOST_GROWTH = 0.3, 1.5  # m/s and metres, for the zone of someone unseen
 MEMORY = np.array([60.0, 20.0, 3.0])  # seconds out of view, by kind
 MOVING_MEMORY = 15.0
 PATIENCE = 2.0  # seconds that a well-seen hazard may go missing in plain view
+
+
+class Sightings(NamedTuple):
+    """One frame's hazards, a row each."""
+
+    places: Array
+    kinds: Array
+    errors: Array  # metres
+    sure: Array
+    radii: Array  # metres beyond the width of one person, as of a huddle in one box or a bus
 
 
 @dataclass(frozen=True)
@@ -27,19 +38,19 @@ class Zones:
     starts: Array
     ends: Array
     doubt: Array
+    radii: Array
     kinds: Array
     sure: Array  # the rest are faint sightings: worth keeping away from, but no reason to abort
 
 
 class Hazards:
     def __init__(self) -> None:
-        self._rows = np.zeros((0, 10))
+        self._rows = np.zeros((0, 11))
         self._time = 0.0
 
-    def update(
-        self, time: float, places: Array, kinds: Array, errors: Array, sure: Array, visible: Callable[[Array], Array]
-    ) -> None:
+    def update(self, time: float, seen: Sightings, visible: Callable[[Array], Array]) -> None:
         """Take one frame's sightings. `visible` says at which places a hazard would have been found."""
+        places, kinds, errors, sure, radii = seen
         rows, dt, self._time = self._rows, time - self._time, time
         age, kind = time - rows[:, SEEN], rows[:, KIND].astype(int)
         expected = rows[:, :2] + rows[:, VN : VE + 1] * np.minimum(age, 2)[:, None]
@@ -59,9 +70,10 @@ class Hazards:
         rows[:, MISSED] += dt * visible(expected)
         rows[index, SEEN], rows[index, MISSED], rows[index, ERROR] = time, 0, errors[found]
         rows[index, HITS] += 1
+        rows[index, RADIUS] += 0.3 * (radii[found] - rows[index, RADIUS])
         rows[index, SURE] = np.maximum(rows[index, SURE], sure[found])
 
-        born = np.zeros((int((~found).sum()), 10))
+        born = np.zeros((int((~found).sum()), 11))
         born[:, :2], born[:, KIND], born[:, ERROR], born[:, SEEN], born[:, HITS] = (
             places[~found],
             kinds[~found],
@@ -69,7 +81,7 @@ class Hazards:
             time,
             1,
         )
-        born[:, SURE] = sure[~found]
+        born[:, SURE], born[:, RADIUS] = sure[~found], radii[~found]
         # A thing that was barely seen is soon forgotten.
         proof = np.minimum(rows[:, HITS] / 6, 1)
         memory = np.minimum(MEMORY[kind], np.where(_moving(rows), MOVING_MEMORY, np.inf)) * proof
@@ -79,8 +91,8 @@ class Hazards:
         self._rows = np.concatenate([rows[kept], born])
 
     def zones(self) -> Zones:
-        """A person counts from the first sighting. Unnamed motion has to show twice."""
-        rows = self._rows[(self._rows[:, KIND] != MOVER) | (self._rows[:, HITS] > 1)]
+        """A person counts from the first sighting. An unnamed thing has to be seen to travel."""
+        rows = self._rows[(self._rows[:, KIND] != MOVER) | (_moving(self._rows) & (self._rows[:, HITS] > 2))]
         age = self._time - rows[:, SEEN]
         ahead = np.minimum(age + LOOK_AHEAD, MOST_AHEAD) * (_moving(rows) & (rows[:, KIND] != MOVER))
         doubt = np.minimum(rows[:, ERROR] + GROWTH * age * (rows[:, KIND] == PERSON), MOST_GROWTH)
@@ -88,6 +100,7 @@ class Hazards:
             rows[:, :2],
             rows[:, :2] + rows[:, VN : VE + 1] * ahead[:, None],
             doubt,
+            rows[:, RADIUS],
             rows[:, KIND].astype(int),
             rows[:, SURE] > 0,
         )
@@ -97,7 +110,8 @@ class Hazards:
 
 
 def _moving(rows: Array) -> Array:
-    return np.asarray((np.hypot(rows[:, VN], rows[:, VE]) > MOVING) & (rows[:, HITS] > 1))
+    least = MOVING[rows[:, KIND].astype(int)] + rows[:, RADIUS]
+    return np.asarray((np.hypot(rows[:, VN], rows[:, VE]) > least) & (rows[:, HITS] > 1))
 
 
 def _as_boxes(places: Array, reach: Array | float, kinds: Array) -> Array:

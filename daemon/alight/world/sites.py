@@ -13,9 +13,9 @@ from .hazards import MOST_GROWTH, PERSON, Zones
 from .plane import fence_margin, route_in_fence, to_segments
 
 # A place is chosen by stricter limits than it is kept by, so that noise does not undo a choice.
-CHOOSE_SURENESS, KEEP_SURENESS = 0.6, 0.35
+CHOOSE_SURENESS, KEEP_SURENESS = 0.5, 0.25
 CHOOSE_SPARE, ROUTE_SPARE = 0.25, 1.0  # metres
-KEEP_OUT = 3.0  # metres from the middle of a vehicle or an unnamed moving thing
+KEEP_OUT = 2.5  # metres from a vehicle or an unnamed moving thing
 OVERFLIGHT = 3.0  # metres that a route keeps from people
 ROOMY, LONELY = 3.5, 14.0  # more metres than these, of ground and from people, add nothing
 RANGE, SPACING, OFFERED, TRIED = 45.0, 3.0, 6, 24
@@ -78,15 +78,20 @@ class Judge:
             borderType=cv2.BORDER_CONSTANT,
         )[at]
         clearance, age = patch.clearance[at], patch.age[at]
-        cramped = np.maximum(settings.clearance + CHOOSE_SPARE * choosing - clearance, 0)
+        # By the time it matters a kept site is right below, where the map shares much of the position's error.
+        needed = settings.clearance + (CHOOSE_SPARE if choosing else -settings.position_error / 2)
+        cramped = np.maximum(needed - clearance, 0)
 
-        distances, person = to_segments(points, zones.starts, zones.ends), (zones.kinds == PERSON) & zones.sure
+        distances, person = (
+            to_segments(points, zones.starts, zones.ends) - zones.radii,
+            (zones.kinds == PERSON) & zones.sure,
+        )
         faint = distances[:, (zones.kinds == PERSON) & ~zones.sure].min(1, initial=np.inf)
         # The zone of someone unseen grows to person_distance, so a choice that keeps that much is not undone by growth.
         slack = CHOOSE_SPARE if choosing else zones.doubt[person] - MOST_GROWTH
         nearest = (distances[:, person] - slack).min(1, initial=np.inf)
         crowded = np.maximum(settings.person_distance - nearest, 0)
-        other = (distances[:, (zones.kinds != PERSON) & zones.sure] - CHOOSE_SPARE * choosing).min(1, initial=np.inf)
+        other = (distances[:, (zones.kinds != PERSON) & zones.sure] - ROUTE_SPARE * choosing).min(1, initial=np.inf)
         fenced = fence_margin(self.fence, points) < FENCE_MARGIN
 
         flags = (

@@ -13,7 +13,7 @@ from ..perception.oddities import SQUARE, Oddities, OddityCheck, is_shadow
 from ..records import DISAGREES, Aircraft, Briefing, Outlook, Verdict
 from . import locate
 from .groundmap import CELL, ODD, GroundMap
-from .hazards import MOVER, PERSON, VEHICLE, Hazards
+from .hazards import MOVER, PERSON, VEHICLE, Hazards, Sightings
 from .level import GroundLevel
 from .sites import Judge
 from .view import View
@@ -22,6 +22,7 @@ SIGHT_SHARE = 0.85  # of the greatest height at which people are found, leaving 
 RANK_SECONDS, IDLE_RANK_SECONDS = 0.3, 2.0
 REDRAW = 0.25  # a map drawn for a level that was off by this share of the height is thrown away
 BEYOND_DOUBT = 0.6  # a score that no shadow reaches
+CONTEXT = 12.0  # metres; in a narrower picture the network has too little around a patch to say what it is
 MOVER_AREA = 0.04  # square metres
 
 
@@ -83,24 +84,17 @@ class Surveyor:
         odd = self._oddities(seen.thumbnail, seen.frame.time, seen.motion, metres_a_pixel)
         across, down = ((np.arange(n) + 0.5 - n / 2) * step / view.focal for n in (columns, rows))
         dip = across * view.axes[2, 0] + (down * view.axes[2, 1] + view.axes[2, 2])[:, None]
-        usable = (
-            (dip * reach > height) & (cv2.cvtColor(seen.thumbnail, cv2.COLOR_BGR2GRAY) >= 0.75 * DARK) & ~odd.airframe
-        )
+        lit = cv2.cvtColor(seen.thumbnail, cv2.COLOR_BGR2GRAY) >= 0.75 * DARK
+        usable = (dip * reach > height) & lit & ~odd.airframe
 
         layers = cv2.resize(chances, (columns, rows))
         # Spread over a cell, so that a thing smaller than one is not lost between samples.
         spread = np.ones((max(round(CELL / metres_a_pixel), 1),) * 2, np.uint8)
         open_ground = layers[..., ODD] < 0.5
         layers[..., ODD] = cv2.dilate((odd.unexplained | odd.moving).astype(np.uint8), spread)
-        self.ground.add(seen.frame.time, view, self.level.level, layers, usable)
-
+        trust = min(columns * metres_a_pixel / CONTEXT, 1) ** 3
+        self.ground.add(seen.frame.time, view, self.level.level, layers, usable, trust)
         movers = _movers(odd, open_ground, seen.suspects[:, :4] / step, MOVER_AREA / metres_a_pixel**2) * step
-        is_person = seen.suspects[:, 5] == self._manifest.labels.index("person")
-        kinds = np.concatenate([np.where(is_person, PERSON, VEHICLE), np.full(len(movers), MOVER)])
-        places = locate.places(np.concatenate([seen.suspects[:, :4], movers]), view, self.level.level)
-        sure = np.concatenate([self._sure(seen, height / view.focal), np.ones(len(movers), bool)])
-        placed = ~np.isnan(places[:, 0])
-        errors = np.hypot(*(places[placed] - view.position[:2]).T) * self.level.sigma / height
 
         def visible(points: Array) -> Array:
             mapped = np.column_stack([points, np.ones(len(points))]) @ view.from_ground(self.level.level).T
@@ -109,7 +103,17 @@ class Surveyor:
             inside[inside] = usable[y[inside].astype(int), x[inside].astype(int)]
             return np.asarray(inside)
 
-        self.hazards.update(seen.frame.time, places[placed], kinds[placed], errors, sure[placed], visible)
+        self.hazards.update(seen.frame.time, self._sightings(seen, movers, view, height), visible)
+
+    def _sightings(self, seen: Perceived, movers: Array, view: View, height: float) -> Sightings:
+        is_person = seen.suspects[:, 5] == self._manifest.labels.index("person")
+        kinds = np.concatenate([np.where(is_person, PERSON, VEHICLE), np.full(len(movers), MOVER)])
+        boxes = np.concatenate([seen.suspects[:, :4], movers])
+        places = locate.places(boxes, view, self.level.level)
+        errors = np.hypot(*(places - view.position[:2]).T) * self.level.sigma / height
+        radii = ((boxes[:, 2:] - boxes[:, :2]).min(1) * height / view.focal / 2 - 0.5).clip(0, 3)
+        sure = np.concatenate([self._sure(seen, height / view.focal), np.ones(len(movers), bool)])
+        return Sightings(*(each[~np.isnan(errors)] for each in (places, kinds, errors, sure, radii)))
 
     def _sure(self, seen: Perceived, metres_a_pixel: float) -> Array:
         """Which boxes to abort for: all that score well, but for those that may be the aircraft's own shadow."""
