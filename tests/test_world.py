@@ -65,7 +65,7 @@ def test_fence():
 
 def sightings(places):
     zeros = np.zeros(len(places))
-    return Sightings(np.reshape(places, (-1, 2)), np.full(len(places), PERSON), zeros, zeros + 1, zeros)
+    return Sightings(np.reshape(places, (-1, 2)), np.full(len(places), PERSON), zeros, zeros + 1, zeros, zeros == 0)
 
 
 def judge(paint=lambda layers: None, people=(), time=0.0, fence=(), here=(0.0, 0.0)):

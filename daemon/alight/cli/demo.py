@@ -19,7 +19,7 @@ from .text import line
 
 log = logging.getLogger(__name__)
 SEED, HEIGHT, START, CRUISE = 54, 16.0, 6 + 0j, 3 + 0j
-GIVE_UP_SECONDS = 300.0
+SEARCH_SECONDS, GIVE_UP_SECONDS = 45.0, 300.0
 
 
 def main(args: argparse.Namespace, config: Config) -> int:
@@ -54,6 +54,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
             control=True,
             camera=Camera("sim"),
             mavlink=Mavlink(live.url),
+            landing=replace(config.landing, max_seconds=min(config.landing.max_seconds, SEARCH_SECONDS)),
             sim=Sim(SEED, walk_in=True),
             zmq=replace(config.zmq, publish="tcp://127.0.0.1:*") if usual else config.zmq,
             shm=Shm(enabled=False) if usual else config.shm,

@@ -30,7 +30,7 @@ def open_camera(config: Config, simulator: Slot) -> Iterator[Frame]:
 
 def main() -> int:
     parent = Parent()
-    config, film, busy = parent.orders.config, None, threading.Lock()
+    config, film, busy, leaving = parent.orders.config, None, threading.Lock(), threading.Event()
     if parent.orders.video:
         from .film import Film
 
@@ -38,7 +38,8 @@ def main() -> int:
 
     def leave() -> None:
         """At once, since the camera's thread may be stuck in a read."""
-        if busy.acquire(timeout=1) and film:
+        leaving.set()
+        if film and busy.acquire(timeout=3):
             film.close()
         os._exit(0)
 
@@ -48,6 +49,8 @@ def main() -> int:
     if config.camera.kind != "recording":  # a recording may yet prove unreadable
         parent.ring()
     for frame in frames:
+        if leaving.is_set():
+            continue
         with busy:
             seen, briefing = vision.perceive(frame), parent.briefing()
             sight = vision.place(seen, briefing)

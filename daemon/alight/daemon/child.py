@@ -83,7 +83,7 @@ class Child:
 
     def stop(self) -> None:
         try:
-            self._process.communicate(timeout=2)
+            self._process.communicate(timeout=4)
         except subprocess.TimeoutExpired:
             self._process.kill()
 

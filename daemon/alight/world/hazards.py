@@ -10,7 +10,7 @@ from .. import _core
 from ..arrays import Array
 
 PERSON, VEHICLE, MOVER = range(3)
-N, E, VN, VE, KIND, SEEN, HITS, MISSED, ERROR, SURE, RADIUS = range(11)
+N, E, VN, VE, KIND, SEEN, HITS, MISSED, ERROR, SURE, RADIUS, WHOLE = range(12)
 TOP_SPEED = np.array([3.0, 25.0, 3.0])  # by kind; how far one can have come since its last sighting
 MOVING = np.array([0.5, 2.5, 0.5])  # m/s by kind; anything slower is the noise of the pose and the box
 LOOK_AHEAD = 6.0  # seconds, about the time from a late abort to touchdown
@@ -29,6 +29,7 @@ class Sightings(NamedTuple):
     errors: Array  # metres
     sure: Array
     radii: Array  # metres beyond the width of one person, as of a huddle in one box or a bus
+    whole: Array  # not cut by the edge of the picture
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,12 @@ class Zones:
 
 class Hazards:
     def __init__(self) -> None:
-        self._rows = np.zeros((0, 11))
+        self._rows = np.zeros((0, 12))
         self._time = 0.0
 
     def update(self, time: float, seen: Sightings, visible: Callable[[Array], Array]) -> None:
         """Take one frame's sightings. `visible` says at which places a hazard would have been found."""
-        places, kinds, errors, sure, radii = seen
+        places, kinds, errors, sure, radii, whole = seen
         rows, dt, self._time = self._rows, time - self._time, time
         age, kind = time - rows[:, SEEN], rows[:, KIND].astype(int)
         expected = rows[:, :2] + rows[:, VN : VE + 1] * np.minimum(age, 2)[:, None]
@@ -62,6 +63,10 @@ class Hazards:
         since, hits = np.maximum(age[index], 1e-3)[:, None], rows[index, HITS][:, None] + 1
         alpha = np.maximum(2 * (2 * hits - 1) / (hits * (hits + 1)), 1 - np.exp(-since / 0.35))
         beta = np.minimum(alpha**2 / (2 - alpha) / since, 1.5)
+        # As a known hazard slides out of the picture, the middle of what is left of it only seems to move.
+        leaving = ~whole[found] & (rows[index, WHOLE] > 2)
+        alpha[leaving], beta[leaving] = 0.1, 0
+        rows[index, WHOLE] += whole[found]
         surprise = places[found] - expected[index]
         rows[index, :2] = expected[index] + alpha * surprise
         rows[index, VN : VE + 1] += beta * surprise
@@ -73,7 +78,7 @@ class Hazards:
         rows[index, RADIUS] += 0.3 * (radii[found] - rows[index, RADIUS])
         rows[index, SURE] = np.maximum(rows[index, SURE], sure[found])
 
-        born = np.zeros((int((~found).sum()), 11))
+        born = np.zeros((int((~found).sum()), 12))
         born[:, :2], born[:, KIND], born[:, ERROR], born[:, SEEN], born[:, HITS] = (
             places[~found],
             kinds[~found],
@@ -92,7 +97,7 @@ class Hazards:
 
     def zones(self) -> Zones:
         """A person counts from the first sighting. An unnamed thing has to be seen to travel."""
-        rows = self._rows[(self._rows[:, KIND] != MOVER) | (_moving(self._rows) & (self._rows[:, HITS] > 2))]
+        rows = self._rows[(self._rows[:, KIND] != MOVER) | _moving(self._rows)]
         age = self._time - rows[:, SEEN]
         ahead = np.minimum(age + LOOK_AHEAD, MOST_AHEAD) * (_moving(rows) & (rows[:, KIND] != MOVER))
         doubt = np.minimum(rows[:, ERROR] + GROWTH * age * (rows[:, KIND] == PERSON), MOST_GROWTH)
@@ -111,7 +116,7 @@ class Hazards:
 
 def _moving(rows: Array) -> Array:
     least = MOVING[rows[:, KIND].astype(int)] + rows[:, RADIUS]
-    return np.asarray((np.hypot(rows[:, VN], rows[:, VE]) > least) & (rows[:, HITS] > 1))
+    return np.asarray((np.hypot(rows[:, VN], rows[:, VE]) > least) & (rows[:, HITS] > 2))
 
 
 def _as_boxes(places: Array, reach: Array | float, kinds: Array) -> Array:

@@ -23,6 +23,7 @@ RANK_SECONDS, IDLE_RANK_SECONDS = 0.3, 2.0
 REDRAW = 0.25  # a map drawn for a level that was off by this share of the height is thrown away
 BEYOND_DOUBT = 0.6  # a score that no shadow reaches
 CONTEXT = 12.0  # metres; in a narrower picture the network has too little around a patch to say what it is
+MOVING_SHARE = 0.08  # of a box
 MOVER_AREA = 0.04  # square metres
 
 
@@ -103,20 +104,21 @@ class Surveyor:
             inside[inside] = usable[y[inside].astype(int), x[inside].astype(int)]
             return np.asarray(inside)
 
-        self.hazards.update(seen.frame.time, self._sightings(seen, movers, view, height), visible)
+        self.hazards.update(seen.frame.time, self._sightings(seen, odd, movers, view, height), visible)
 
-    def _sightings(self, seen: Perceived, movers: Array, view: View, height: float) -> Sightings:
+    def _sightings(self, seen: Perceived, odd: Oddities, movers: Array, view: View, height: float) -> Sightings:
         is_person = seen.suspects[:, 5] == self._manifest.labels.index("person")
         kinds = np.concatenate([np.where(is_person, PERSON, VEHICLE), np.full(len(movers), MOVER)])
         boxes = np.concatenate([seen.suspects[:, :4], movers])
         places = locate.places(boxes, view, self.level.level)
         errors = np.hypot(*(places - view.position[:2]).T) * self.level.sigma / height
+        whole = (np.abs(boxes / (view.size * 2) - 0.5) < 0.49).all(1)
         radii = ((boxes[:, 2:] - boxes[:, :2]).min(1) * height / view.focal / 2 - 0.5).clip(0, 3)
-        sure = np.concatenate([self._sure(seen, height / view.focal), np.ones(len(movers), bool)])
-        return Sightings(*(each[~np.isnan(errors)] for each in (places, kinds, errors, sure, radii)))
+        sure = np.concatenate([self._sure(seen, odd, height / view.focal), np.ones(len(movers), bool)])
+        return Sightings(*(each[~np.isnan(errors)] for each in (places, kinds, errors, sure, radii, whole)))
 
-    def _sure(self, seen: Perceived, metres_a_pixel: float) -> Array:
-        """Which boxes to abort for: all that score well, but for those that may be the aircraft's own shadow."""
+    def _sure(self, seen: Perceived, odd: Oddities, metres_a_pixel: float) -> Array:
+        """Which boxes to abort for: all that move, and all that score well and are not the aircraft's shadow."""
         boxes, small = seen.suspects, seen.network.small
         sure = boxes[:, 4] >= self._manifest.thresholds.score
         span = (boxes[:, 2:4] - boxes[:, :2]).max(1) * metres_a_pixel
@@ -124,7 +126,9 @@ class Surveyor:
             sure & (boxes[:, 4] < BEYOND_DOUBT) & (span < 3 * self._config.landing.rotor_radius)
         ):
             sure[index] = not is_shadow(small, boxes[index, :4] * small.shape[1] / seen.frame.size[0])
-        return np.asarray(sure)
+        corners = (boxes[:, :4] * odd.moving.shape[1] / seen.frame.size[0]).astype(int).tolist()
+        shares = [odd.moving[y0 : y1 + 1, x0 : x1 + 1] for x0, y0, x1, y1 in corners]
+        return np.asarray(sure | np.array([share.sum() > MOVING_SHARE * share.size for share in shares], bool))
 
 
 def _movers(odd: Oddities, open_ground: Array, named: Array, least: float) -> Array:
