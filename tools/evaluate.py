@@ -10,6 +10,7 @@ import itertools
 import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from .training import folders, graz
 
 LABELS = ("person", "vehicle")
 CROWD, MOST_BOXES, WALKER_IOU = 10, 500, 0.3
+INPUT_WIDTH, SIZES, LIGHTS = 640, (0, 4, 6, 8, 12, 16, 640), (1, 0.5, 0.25)
 Found = list[dict[str, Any]]
 
 
@@ -100,6 +102,31 @@ def crowds(folder: Path, found: Found) -> dict[str, float]:
     }
 
 
+def reach(folder: Path, options: list[str]) -> dict[str, float]:
+    """The share of people whose middle a box holds at default settings, by size, and with the light turned down.
+
+    Size is the root of the box's area in the network's input. Dimming adds no noise, as a real sensor would.
+    """
+    scores = {}
+    for light in LIGHTS:
+        with tempfile.TemporaryDirectory() as dimmed:
+            for path in folders.pictures(folder):
+                cv2.imwrite(f"{dimmed}/{path.stem}.bmp", cv2.convertScaleAbs(folders.read_picture(path), alpha=light))
+            found = analyze(Path(dimmed), options)
+        people = [(row, message) for message in found for row in _labels(folder, message) if row[4] == 0]
+        hits = np.array([_holds(message, (r[0] + r[2]) / 2, (r[1] + r[3]) / 2) for r, message in people])
+        sizes = np.array([np.sqrt((r[2] - r[0]) * (r[3] - r[1])) * INPUT_WIDTH / m["size"][0] for r, m in people])
+        for low, high in itertools.pairwise(SIZES) if light == 1 else ():
+            scores[f"found_{low}_to_{high}_px"] = 100 * hits[(sizes >= low) & (sizes < high)].mean()
+        scores[f"found_from_8_px_at_{light}_light"] = 100 * hits[sizes >= 8].mean()
+    return scores
+
+
+def _holds(message: dict[str, Any], x: float, y: float) -> bool:
+    boxes = (each["box"] for each in message["objects"] if each["label"] == "person")
+    return any(x0 <= x <= x1 and y0 <= y <= y1 for x0, y0, x1, y1 in boxes)
+
+
 def walker(video: Path, options: list[str]) -> dict[str, float]:
     truth, tracks = np.loadtxt(video.with_suffix(".txt"), delimiter=","), []
     for box, message in zip(truth, analyze(video, options), strict=True):
@@ -118,9 +145,7 @@ def from_above(folder: Path, options: list[str]) -> dict[str, float]:
     hits = []
     for message in analyze(folder / "images", options):
         classes = folders.read_picture(folder / "masks" / f"{Path(message['source']).stem}.png", cv2.IMREAD_GRAYSCALE)
-        boxes = [each["box"] for each in message["objects"] if each["label"] == "person"]
-        for *_, x, y in graz.regions(classes == graz.PERSON, 100):
-            hits.append(any(x0 <= x <= x1 and y0 <= y <= y1 for x0, y0, x1, y1 in boxes))
+        hits += [_holds(message, x, y) for *_, x, y in graz.regions(classes == graz.PERSON, 100)]
     return {"graz_people": len(hits), "graz_found": 100 * float(np.mean(hits))}
 
 
@@ -132,7 +157,7 @@ def main() -> None:
     args = parser.parse_args()
     options, people = ["--model", args.model] if args.model else [], args.data / "people"
     found = analyze(people / "images", [*options, "--min-score", "0.01"])
-    scores = average_precision(people, found) | crowds(people, found)
+    scores = average_precision(people, found) | crowds(people, found) | reach(people, options)
     for video in sorted((args.data / "video").glob("*.mp4")):
         scores |= walker(video, options)
     if args.graz:
