@@ -17,7 +17,7 @@ LOOK_AHEAD = 6.0  # seconds, about the time from a late abort to touchdown
 MOST_AHEAD = 10.0
 GROWTH, MOST_GROWTH = 0.3, 1.5  # m/s and metres, for the zone of someone unseen
 MEMORY = np.array([60.0, 20.0, 3.0])  # seconds out of view, by kind
-MOVING_MEMORY = 15.0
+MOVING_MEMORY = 25.0
 PATIENCE = 2.0  # seconds that a well-seen hazard may go missing in plain view
 
 

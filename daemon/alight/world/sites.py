@@ -18,6 +18,7 @@ CHOOSE_SPARE, ROUTE_SPARE = 0.25, 1.0  # metres
 KEEP_OUT = 2.5  # metres from a vehicle or an unnamed moving thing
 OVERFLIGHT = 3.0  # metres that a route keeps from people
 ROOMY, LONELY = 3.5, 14.0  # more metres than these, of ground and from people, add nothing
+ROAMING = 22.0  # metres to keep from walkers if it can, as they may turn back once out of view
 RANGE, SPACING, OFFERED, TRIED = 45.0, 3.0, 6, 24
 BREACH = 1000.0  # the cost of leaving the fence, whose failsafe would end the landing
 BLOCK = 3  # cells; one candidate comes from each square of these
@@ -70,7 +71,7 @@ class Judge:
         settings, zones, at = self.settings, self.zones, tuple(cells.T)
         span = cells_in(settings.clearance)
         under = cv2.blur(patch.layers, (span, span))[at]
-        wider = cells_in(settings.clearance + 0.75)
+        wider = cells_in(settings.clearance + 1.0)
         doubt = 1 - cv2.blur(patch.layers[..., GRASS] + patch.layers[..., BARE], (wider, wider))[at]
         around = cv2.blur(
             (patch.age < MEMORY).astype(np.float32),
@@ -86,6 +87,7 @@ class Judge:
             to_segments(points, zones.starts, zones.ends) - zones.radii,
             (zones.kinds == PERSON) & zones.sure,
         )
+        walkers = distances[:, person & (zones.starts != zones.ends).any(1)].min(1, initial=np.inf)
         faint = distances[:, (zones.kinds == PERSON) & ~zones.sure].min(1, initial=np.inf)
         # The zone of someone unseen grows to person_distance, so a choice that keeps that much is not undone by growth.
         slack = CHOOSE_SPARE if choosing else zones.doubt[person] - MOST_GROWTH
@@ -105,9 +107,10 @@ class Judge:
         wish = (
             0.08 * np.hypot(*(points - self.here).T)
             + 4.0 * (1 - under[:, GRASS])
-            + 30.0 * doubt
+            + 50.0 * doubt
             + 1.2 * np.maximum(ROOMY - clearance, 0)
             + 0.7 * np.maximum(LONELY - distances[:, person].min(1, initial=np.inf), 0)
+            + 0.6 * np.maximum(ROAMING - walkers, 0)
             + 2.5 * np.maximum(settings.person_distance - faint, 0)
             + 2.0 * (1 - around)
         )
@@ -120,7 +123,9 @@ class Judge:
             + 80 * flags[1]
             + BREACH * fenced
         )
-        return wish + harm + (150 + 60 * crowded) * flags[0], np.column_stack(flags), age == 0
+        # The outermost metre around a person is margin, and worth less than the aircraft.
+        harm += 25 * crowded + 150 * (crowded > 1) + 60 * np.maximum(crowded - 1, 0)
+        return wish + harm, np.column_stack(flags), age == 0
 
     def _verdict(self, place: Point, cost: float, problems: Array, in_view: bool, spare: float = 0.0) -> Verdict:
         people = self.zones.starts[(self.zones.kinds == PERSON) & self.zones.sure]
