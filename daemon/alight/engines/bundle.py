@@ -39,6 +39,7 @@ class Outputs(Section, frozen=True):
 class Thresholds(Section, frozen=True):
     score: Share  # an object is reported from here up
     crowd: Share  # a person counts towards a crowd
+    abort: Share  # it stops a landing, even if it does not move
     suspect: Share  # a landing prefers to keep away from it
     track: Share  # a box can continue a track
     overlap: Share  # of two boxes with a greater IoU, the weaker goes

@@ -14,7 +14,7 @@ from .track import Tracker
 
 THUMBNAIL_SHRINK = 4
 DARK, GLARE, FLAT = 30, 248, 1.0  # grey levels: of a pixel, the mean, the spread
-LIT_SHARE = 0.15
+LIT_SHARE = 0.05
 
 
 @dataclass(frozen=True)

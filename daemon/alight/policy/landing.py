@@ -111,7 +111,9 @@ def _choose(state: State, m: Moment, site: Verdict, changes: int = 0) -> State:
 
 
 def _give_up(state: State, m: Moment, reason: str) -> State:
-    avoid = (*state.avoid[-15:], state.site) if state.site and reason not in (*LIVING, "way blocked") else state.avoid
+    # From the travel height again, the map will soon forget what was wrong with a place seen from close by.
+    tried = state.phase != "approach" and reason not in LIVING
+    avoid = (*state.avoid[-15:], state.site) if state.site and tried else state.avoid
     return enter(state, m.now, "search", reason, site=None, hold=m.here, avoid=avoid)
 
 
@@ -213,7 +215,9 @@ def _wait(state: State, m: Moment) -> State:
     verdict = m.verdict(state.site)
     if m.outlook.blind or (m.now - state.since < WAIT_SECONDS and not state.forced):
         return state
-    if state.site and verdict and not verdict.problem and state.aborts < 2 and math.dist(m.here, state.site) < DRIFT:
+    if state.site and verdict and math.dist(m.here, state.site) >= DRIFT:
+        return enter(state, m.now, "approach", "sight is back")
+    if state.site and verdict and not verdict.problem and state.aborts < 2:
         return enter(state, m.now, "confirm", "spot is clear again")
     return _give_up(state, m, verdict.problem if verdict and verdict.problem else state.reason)
 

@@ -17,7 +17,7 @@ CHOOSE_SURENESS, KEEP_SURENESS = 0.5, 0.25
 CHOOSE_SPARE, ROUTE_SPARE = 0.25, 1.0  # metres
 KEEP_OUT = 2.5  # metres from a vehicle or an unnamed moving thing
 OVERFLIGHT = 3.0  # metres that a route keeps from people
-ROOMY, LONELY = 3.5, 14.0  # more metres than these, of ground and from people, add nothing
+ROOMY, LONELY = 6.0, 14.0  # more metres than these, of ground and from people, add nothing
 ROAMING = 22.0  # metres to keep from walkers if it can, as they may turn back once out of view
 RANGE, SPACING, OFFERED, TRIED = 45.0, 3.0, 6, 24
 BREACH = 1000.0  # the cost of leaving the fence, whose failsafe would end the landing
@@ -108,10 +108,11 @@ class Judge:
             0.08 * np.hypot(*(points - self.here).T)
             + 4.0 * (1 - under[:, GRASS])
             + 50.0 * doubt
-            + 1.2 * np.maximum(ROOMY - clearance, 0)
+            + 1.0 * np.maximum(ROOMY - clearance, 0)
+            + 3.0 * np.maximum(2 * settings.clearance - clearance, 0)
             + 0.7 * np.maximum(LONELY - distances[:, person].min(1, initial=np.inf), 0)
             + 0.6 * np.maximum(ROAMING - walkers, 0)
-            + 2.5 * np.maximum(settings.person_distance - faint, 0)
+            + 4.0 * np.maximum(settings.person_distance - faint, 0)
             + 2.0 * (1 - around)
         )
         # Forced to choose, lose the aircraft and not a person: trees before a road, a road before people.

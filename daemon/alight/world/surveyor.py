@@ -120,7 +120,7 @@ class Surveyor:
     def _sure(self, seen: Perceived, odd: Oddities, metres_a_pixel: float) -> Array:
         """Which boxes to abort for: all that move, and all that score well and are not the aircraft's shadow."""
         boxes, small = seen.suspects, seen.network.small
-        sure = boxes[:, 4] >= self._manifest.thresholds.score
+        sure = boxes[:, 4] >= self._manifest.thresholds.abort
         span = (boxes[:, 2:4] - boxes[:, :2]).max(1) * metres_a_pixel
         for index in np.flatnonzero(
             sure & (boxes[:, 4] < BEYOND_DOUBT) & (span < 3 * self._config.landing.rotor_radius)
