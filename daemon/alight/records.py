@@ -15,6 +15,7 @@ METRES_A_DEGREE = 111_319.5
 FENCE_MARGIN = 3.0  # metres; more than ArduCopter's own, inside which it would stop short
 DISAGREES = "picture and motion disagree"  # the blindness that also voids what was seen before
 LIVING = ("person near", "something moving near")  # the problems that outweigh all others
+GROUND = ("object on the spot", "unsafe ground")  # the problems that do not walk away
 
 
 class Record(Struct, frozen=True):

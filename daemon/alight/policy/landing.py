@@ -9,7 +9,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from ..config import Landing as Settings
-from ..records import DISAGREES, LIVING, Aircraft, Goto, Outlook, Point, SteerTo, Verdict
+from ..records import DISAGREES, GROUND, LIVING, Aircraft, Goto, Outlook, Point, SteerTo, Verdict
 from .landing_state import (
     AUTOPILOT_LANDS,
     LEAST_CRUISE,
@@ -26,7 +26,7 @@ STALE = 1.2  # seconds after capture at which an outlook says nothing
 BLIND_SECONDS, FORCED_BLIND_SECONDS = 6.0, 2.0  # wait this long for sight to come back
 LOOK_SECONDS, CONFIRM_SECONDS, WAIT_SECONDS = 1.0, 1.0, 2.0
 LEAST_SECONDS = 8.0  # to look in, however flat the battery
-ARRIVED, DRIFT, LEVEL = 0.5, 0.8, 1.5  # metres
+ARRIVED, DRIFT, LEVEL, SAME_PLACE = 0.5, 0.8, 1.5, 2.5  # metres
 # The edge of the picture closes in at about a walker's pace, so someone heading for the spot can stay just
 # out of view all the way down. A pause lets them walk into it.
 LAST_LOOK_ABOVE_COMMIT, LAST_LOOK_SECONDS = 2.5, 2.0
@@ -98,11 +98,13 @@ def _land_blind(state: State, m: Moment) -> State:
 
 
 def _best(state: State, m: Moment, safe: bool) -> Verdict | None:
-    """The first of the sites on offer that is safe, or else, if allowed, the least bad."""
-    for site in m.outlook.sites:
-        if not site.problem and site.route_clear and all(math.dist(site.place, old) > 2 for old in state.avoid):
-            return site
-    return None if safe or not m.outlook.sites else m.outlook.sites[0]
+    """The best safe site on offer that has not been tried, or else, if allowed, the least bad."""
+
+    def tries(site: Verdict) -> int:
+        return sum(math.dist(site.place, old) < SAME_PLACE for old in state.avoid)
+
+    good = next((site for site in m.outlook.sites if not site.problem and site.route_clear and not tries(site)), None)
+    return good if good or safe else min(m.outlook.sites, key=lambda s: s.cost + 4 * BETTER * tries(s), default=None)
 
 
 def _choose(state: State, m: Moment, site: Verdict, changes: int = 0) -> State:
@@ -217,7 +219,7 @@ def _wait(state: State, m: Moment) -> State:
         return state
     if state.site and verdict and math.dist(m.here, state.site) >= DRIFT:
         return enter(state, m.now, "approach", "sight is back")
-    if state.site and verdict and not verdict.problem and state.aborts < 2:
+    if state.site and verdict and not verdict.problem and state.aborts < 2 and state.reason not in GROUND:
         return enter(state, m.now, "confirm", "spot is clear again")
     return _give_up(state, m, verdict.problem if verdict and verdict.problem else state.reason)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..config import Landing
-from ..records import FENCE_MARGIN, LIVING, Point, Verdict, Zone
+from ..records import FENCE_MARGIN, GROUND, LIVING, Point, Verdict, Zone
 from .groundmap import BARE, CELL, GRASS, MEMORY, ODD, ROAD, GroundMap, Patch, cells_in
 from .hazards import MOST_GROWTH, PERSON, Zones
 from .plane import fence_margin, route_in_fence, to_segments
@@ -22,7 +22,7 @@ ROAMING = 22.0  # metres to keep from walkers if it can, as they may turn back o
 RANGE, SPACING, OFFERED, TRIED = 45.0, 3.0, 6, 24
 BREACH = 1000.0  # the cost of leaving the fence, whose failsafe would end the landing
 BLOCK = 3  # cells; one candidate comes from each square of these
-PROBLEMS = (*LIVING, "outside the fence", "ground not seen", "object on the spot", "unsafe ground")
+PROBLEMS = (*LIVING, "outside the fence", "ground not seen", *GROUND)
 
 
 @dataclass(frozen=True)
