@@ -209,7 +209,8 @@ def test_crowd_guard(hover, action):
     rig = hover(replace(CONFIG, crowd=Crowd(action=action), landing=home), height=16)
     rig.copter.mode, rig.copter.cruise = AUTO, 3 + 0j
     wait(rig, 25)
-    (alert,) = (m for m in rig.published if m.topic == "alert" and (m.kind, m.state) == ("crowd_below", "raised"))
+    alert, *later = (m for m in rig.published if m.topic == "alert" and (m.kind, m.state) == ("crowd_below", "raised"))
+    assert action == "safe_point" or not later  # turning back, it has the crowd first ahead and then below
     assert HOME.local(alert.position.lat, alert.position.lon)[0] < CROWD_PLACE[0] - 3
     assert rig.copter.mode == (AUTO if action == "alert" else LOITER)
     assert (rig.body.height > 23) == (action == "climb")

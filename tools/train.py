@@ -23,6 +23,7 @@ def main() -> None:
     parser.add_argument("recipe", type=Path)
     parser.add_argument("--data", type=Path, required=True, help="folder that holds the recipe's sources")
     parser.add_argument("--out", type=Path, required=True, help="folder for checkpoint.pt")
+    parser.add_argument("--start", type=Path, help="a checkpoint whose weights a new run begins from")
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
     recipe = read_recipe(args.recipe)
@@ -43,7 +44,10 @@ def main() -> None:
         step, seconds = saved["step"], saved["seconds"]
     else:
         args.out.mkdir(parents=True, exist_ok=True)
-        network.backbone.load_pretrained()
+        if args.start:
+            network.load_state_dict(torch.load(args.start)["network"])
+        else:
+            network.backbone.load_pretrained()
 
     batches = recipe.batches(args.data, recipe.batch, seed=step)
     budget = recipe.minutes * 60
