@@ -10,6 +10,7 @@ from pathlib import Path
 import litert_torch
 import msgspec
 import numpy as np
+import onnx
 import torch
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_quantizer import quantizer
@@ -50,6 +51,14 @@ def calibration(recipe: Recipe, data: Path) -> list[Array]:
     return [((mosaic - MEAN) / SPREAD).astype(np.float32) for mosaic in mosaics]
 
 
+def strip_notes(path: Path) -> None:
+    """The exporter notes a stack trace on every node, with this machine's paths in it."""
+    model = onnx.load(path)
+    for part in (model.graph, *model.graph.node, *model.graph.value_info):
+        del part.metadata_props[:]
+    onnx.save(model, path)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipe", type=Path)
@@ -84,6 +93,7 @@ def main() -> None:
     torch.onnx.export(
         model, example, args.out / "model.onnx", input_names=["picture"], output_names=names, external_data=False
     )
+    strip_notes(args.out / "model.onnx")
     manifest = Manifest(
         format=1,
         role="ground",
