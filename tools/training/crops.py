@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+
+from alight.arrays import Array
 
 from .folders import IGNORE, UNKNOWN, Labelled
 from .network import LABELS, MEAN, STRIDE, TERRAIN_STRIDE
-
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True)

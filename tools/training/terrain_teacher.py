@@ -22,12 +22,13 @@ from tqdm import tqdm
 from transformers import AutoModel
 
 from alight.arrays import Array
+from alight.sim.ground import BARE, GRASS, OBSTACLE
 
 from . import folders
 from .network import MEAN, SPREAD, TERRAIN
+from .recipe import HELD_WIDTH
 
 PATCH, WIDTH, SURE = 14, 448, 0.7
-GRASS, BARE, ROAD, OBSTACLE = range(4)
 AID_SCENES = {"Forest": OBSTACLE, "Pond": OBSTACLE, "Industrial": OBSTACLE, "Meadow": GRASS, "BareLand": BARE}
 POINTS = Path(__file__).parents[1] / "recipes" / "terrain-points.csv"
 Seeds = list[tuple[torch.Tensor, Array]]  # a grid of features, and a mask that covers it
@@ -60,7 +61,7 @@ def paint_boxes(mask: Array, item: folders.Labelled) -> Array:
 
 def other_seeds(model: torch.nn.Module, graz: Path, aid: Path) -> Iterator[tuple[torch.Tensor, Array]]:
     for index, path in enumerate(tqdm(folders.pictures(graz), "graz")):
-        item = folders.read(path, 960)
+        item = folders.read(path, HELD_WIDTH)
         assert item.terrain is not None
         yield features(model, item.picture, (448, 224)[index % 2]), item.terrain
     for scene, kind in AID_SCENES.items():
@@ -97,7 +98,9 @@ def write_masks(classifier: torch.nn.Module, paths: list[Path], grids: dict[str,
         chances = classifier(grids[path.stem].float()).softmax(-1).detach().numpy()
         chances = cv2.resize(chances, None, fx=8, fy=8, interpolation=cv2.INTER_LINEAR)
         mask = np.where(chances.max(-1) > SURE, chances.argmax(-1), folders.UNKNOWN).astype(np.uint8)
-        cv2.imwrite(str(path.parents[1] / "masks" / f"{path.stem}.png"), paint_boxes(mask, folders.read(path, 960)))
+        cv2.imwrite(
+            str(path.parents[1] / "masks" / f"{path.stem}.png"), paint_boxes(mask, folders.read(path, HELD_WIDTH))
+        )
 
 
 def main() -> None:
@@ -108,7 +111,7 @@ def main() -> None:
     torch.manual_seed(0)
     model = AutoModel.from_pretrained("facebook/dinov2-small").bfloat16().eval()
     paths = folders.pictures(args.visdrone)
-    grids = {path.stem: features(model, folders.read(path, 960).picture) for path in tqdm(paths, "visdrone")}
+    grids = {path.stem: features(model, folders.read(path, HELD_WIDTH).picture) for path in tqdm(paths, "visdrone")}
     (args.visdrone / "masks").mkdir(exist_ok=True)
     write_masks(fit(point_seeds(grids), list(other_seeds(model, args.graz, args.aid))), paths, grids)
 
