@@ -10,6 +10,7 @@ namespace alight {
 namespace {
 
 constexpr size_t kBlock = 64;  // values tested at once, with no branch
+constexpr size_t kBoxesACell = 200;
 
 ALIGHT_INLINE float least(float a, float b) { return a < b ? a : b; }
 ALIGHT_INLINE float most(float a, float b) { return a > b ? a : b; }
@@ -30,17 +31,33 @@ struct Columns {
     }
 };
 
-template <class T>
-ALIGHT_INLINE bool is_peak(const Grid<T>& heat, int y, int x, int label) {
-    const auto at = [&](int v, int u) { return heat.data[(size_t(v) * heat.columns + u) * heat.channels + label]; };
-    for (int v = std::max(y - 1, 0); v <= std::min(y + 1, heat.rows - 1); ++v)
-        for (int u = std::max(x - 1, 0); u <= std::min(x + 1, heat.columns - 1); ++u)
-            if (at(v, u) > at(y, x)) return false;
-    return true;
-}
+// Equal steps along one axis, so that a box meets only the boxes near it.
+struct Steps {
+    float start, per_pixel;
+    int count;
+
+    Steps(float low, float high, int count) : start(low), per_pixel(count / most(high - low, 1e-6f)), count(count) {}
+    ALIGHT_INLINE int at(float value) const { return int(least(most((value - start) * per_pixel, 0), count - 1)); }
+};
+
+// The kept boxes that touch one cell of the grid, best first.
+struct Cell : Columns {
+    std::vector<int32_t> rank;
+
+    // The least rank of those that overlap `box` by more than `max_iou`, or `best` if that is less.
+    ALIGHT_INLINE int32_t cover(const Box& box, float max_iou, int32_t best) const {
+        for (size_t i = 0; i < size(); ++i) {
+            const float common = overlap(i, box);
+            const int32_t covers = (common > max_iou * (areas(i, box) - common)) & (label[i] == box.label);
+            const int32_t candidate = rank[i] | (INT32_MAX & (covers - 1));
+            best = candidate < best ? candidate : best;
+        }
+        return best;
+    }
+};
 
 template <class T>
-ALIGHT_INLINE std::vector<Box> peaks(const Grid<T>& heat, const Grid<T>& shape, float min_score) {
+ALIGHT_INLINE std::vector<Box> cells(const Grid<T>& heat, const Grid<T>& shape, float min_score) {
     const float floor = std::log(min_score / (1 - min_score)) / heat.scale + heat.zero;
     const size_t n = size_t(heat.rows) * heat.columns * heat.channels;
     std::vector<Box> boxes;
@@ -52,7 +69,6 @@ ALIGHT_INLINE std::vector<Box> peaks(const Grid<T>& heat, const Grid<T>& shape, 
             if (!(float(heat.data[i]) >= floor)) continue;
             const size_t cell = i / heat.channels;
             const int label = int(i % heat.channels), y = int(cell / heat.columns), x = int(cell % heat.columns);
-            if (!is_peak(heat, y, x, label)) continue;
             const auto raw = [&](int k) { return (shape.data[cell * 4 + k] - shape.zero) * shape.scale; };
             const float cx = x + 0.5f + raw(0), cy = y + 0.5f + raw(1);
             const float w = std::exp(least(raw(2), 10)) / 2, h = std::exp(least(raw(3), 10)) / 2;
@@ -65,27 +81,46 @@ ALIGHT_INLINE std::vector<Box> peaks(const Grid<T>& heat, const Grid<T>& shape, 
 
 }  // namespace
 
-ALIGHT_KERNEL std::vector<Box> decode(const Grid<float>& h, const Grid<float>& s, float m) { return peaks(h, s, m); }
-ALIGHT_KERNEL std::vector<Box> decode(const Grid<int8_t>& h, const Grid<int8_t>& s, float m) { return peaks(h, s, m); }
+ALIGHT_KERNEL std::vector<Box> decode(const Grid<float>& h, const Grid<float>& s, float m) { return cells(h, s, m); }
+ALIGHT_KERNEL std::vector<Box> decode(const Grid<int8_t>& h, const Grid<int8_t>& s, float m) { return cells(h, s, m); }
 
-ALIGHT_KERNEL std::vector<Box> suppress(std::vector<Box> boxes, float max_iou) {
-    const auto unscored = [](const Box& b) { return std::isnan(b.score); };
-    boxes.erase(std::remove_if(boxes.begin(), boxes.end(), unscored), boxes.end());
+ALIGHT_KERNEL std::vector<Box> suppress(std::vector<Box> boxes, float max_iou, bool vote) {
+    const auto broken = [](const Box& b) { return !std::isfinite(b.x0 + b.y0 + b.x1 + b.y1 + b.score); };
+    boxes.erase(std::remove_if(boxes.begin(), boxes.end(), broken), boxes.end());
+    if (boxes.empty()) return boxes;
     std::stable_sort(boxes.begin(), boxes.end(), [](const Box& a, const Box& b) { return a.score > b.score; });
-    Columns kept;
-    std::vector<Box> result;
+    Box hull = boxes[0];
+    for (const Box& b : boxes) hull = {least(hull.x0, b.x0), least(hull.y0, b.y0), most(hull.x1, b.x1), most(hull.y1, b.y1), 0, 0};
+    const int side = std::clamp(int(std::sqrt(boxes.size() / kBoxesACell)), 1, 32);
+    const Steps across(hull.x0, hull.x1, side), down(hull.y0, hull.y1, side);
+    std::vector<Cell> grid(side * side);
+    std::vector<Box> kept, sums;  // a sum's score is the weight of its votes
+    // Whatever overlaps a box by more than `max_iou` reaches at least this far into it, from each side.
+    const float inset = least(max_iou, 0.5f) * 0.99f;
     for (const Box& box : boxes) {
-        int covered = 0;
-        for (size_t start = 0; !covered && start < kept.size(); start += 4 * kBlock) {
-            const size_t end = std::min(start + 4 * kBlock, kept.size());
-            for (size_t i = start; i < end; ++i) {
-                const float overlap = kept.overlap(i, box);
-                covered |= (overlap > max_iou * (kept.areas(i, box) - overlap)) & (kept.label[i] == box.label);
-            }
+        const float dx = inset * (box.x1 - box.x0), dy = inset * (box.y1 - box.y0);
+        int32_t winner = INT32_MAX;
+        for (int y = down.at(box.y0 + dy); y <= down.at(box.y1 - dy); ++y)
+            for (int x = across.at(box.x0 + dx); x <= across.at(box.x1 - dx); ++x)
+                winner = grid[y * side + x].cover(box, max_iou, winner);
+        if (winner == INT32_MAX) {
+            winner = int32_t(kept.size());
+            kept.push_back(box), sums.push_back({});
+            for (int y = down.at(box.y0); y <= down.at(box.y1); ++y)
+                for (int x = across.at(box.x0); x <= across.at(box.x1); ++x)
+                    grid[y * side + x].add(box), grid[y * side + x].rank.push_back(winner);
         }
-        if (!covered) kept.add(box), result.push_back(box);
+        const float w = box.score * box.score;
+        const Box &s = sums[winner], &k = kept[winner];
+        sums[winner] = {s.x0 + w * (box.x0 - k.x0), s.y0 + w * (box.y0 - k.y0), s.x1 + w * (box.x1 - k.x1),
+                        s.y1 + w * (box.y1 - k.y1), s.score + w, 0};
     }
-    return result;
+    for (size_t i = 0; vote && i < kept.size(); ++i) {
+        const Box& s = sums[i];
+        const float share = 1 / most(s.score, 1e-20f);
+        kept[i].x0 += s.x0 * share, kept[i].y0 += s.y0 * share, kept[i].x1 += s.x1 * share, kept[i].y1 += s.y1 * share;
+    }
+    return kept;
 }
 
 ALIGHT_KERNEL std::vector<int32_t> associate(const std::vector<Box>& expected, const std::vector<Box>& found,

@@ -18,13 +18,14 @@ struct Grid {
     float scale, zero;
 };
 
-// One box, in cells, for each cell whose logit in `heat` is the greatest of its 3x3 neighbours and scores
-// at least `min_score`. `shape` holds dx, dy, log w, log h.
+// One box, in cells, for each cell and label whose logit in `heat` scores at least `min_score`. `shape` holds
+// dx, dy, log w, log h. Neighbours are left to `suppress`: two people side by side have adjacent cells.
 std::vector<Box> decode(const Grid<float>& heat, const Grid<float>& shape, float min_score);
 std::vector<Box> decode(const Grid<int8_t>& heat, const Grid<int8_t>& shape, float min_score);
 
-// Greedy suppression within each label, best score first. Nothing limits how many are kept.
-std::vector<Box> suppress(std::vector<Box> boxes, float max_iou);
+// Greedy suppression within each label, best score first. Nothing limits how many are kept. With `vote`, a
+// kept box moves to the mean of itself and those that it suppressed, weighted by their scores squared.
+std::vector<Box> suppress(std::vector<Box> boxes, float max_iou, bool vote);
 
 // For each of `found`, the index of its partner in `expected`, or -1. Partners share a label, and either
 // overlap by `min_iou` or lie within the expected box's reach, which it holds in place of a score. The

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from alight.config import Config
-from alight.daemon.vision import load_detector
+from alight.perception.models import load_detector
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

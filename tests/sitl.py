@@ -169,7 +169,7 @@ class Simulator:
 
 
 class ArduCopter(Simulator):
-    MODES = {2: "switched", 4: "guided", 5: "pilot", 9: "land"}  # noqa: RUF012
+    MODES = {2: "switched", 4: "guided", 5: "pilot", 9: "land"}
     PILOT = (5,)
     # What any simulated quadrotor needs, then a mode switch, a quick landing and a battery failsafe.
     SETTINGS = """FRAME_CLASS,1 FRAME_TYPE,0 BATT_MONITOR,4 ARMING_CHECK,0 MOT_THST_HOVER,0.39 LOG_BACKEND_TYPE,0
@@ -216,7 +216,7 @@ class ArduCopter(Simulator):
 
 
 class Px4(Simulator):
-    MODES = {2 << 16: "switched", 6 << 16: "guided", 3 << 16: "pilot", 4 << 16 | 6 << 24: "land"}  # noqa: RUF012
+    MODES = {2 << 16: "switched", 6 << 16: "guided", 3 << 16: "pilot", 4 << 16 | 6 << 24: "land"}
     PILOT = 3, 0
 
     def __init__(self, binary, folder):

@@ -16,7 +16,9 @@ from alight.engines.bundle import SHIPPED
 from alight.sim.render import render
 from alight.sim.world import CROWD_PLACE, park
 from alight.world.view import View
-from tools import evaluate
+from tools.recipe import open_job
+from tools.scoring.product import Product
+from tools.scoring.sets import box_scores
 
 from .product import ROOT, alight, free_port
 
@@ -48,7 +50,7 @@ def files(tmp_path_factory):
     (folder / "typo.toml").write_text("[zmq]\npubish = 'x'\n")
     (folder / "broken.toml").write_text("threads = \n")
     shutil.copytree(SHIPPED / "ground", folder / "damaged")
-    (folder / "damaged" / "model.tflite").write_bytes((SHIPPED / "ground" / "model.tflite").read_bytes()[:-1] + b"x")
+    (folder / "damaged" / "default.tflite").write_bytes((SHIPPED / "ground" / "default.tflite").read_bytes()[:-1])
     return folder
 
 
@@ -63,6 +65,9 @@ def files(tmp_path_factory):
         ("analyze nothing", "no pictures"),
         ("analyze crowd.jpg --model damaged", "damaged"),
         ("analyze crowd.jpg --model nope", "not a shipped model"),
+        ("analyze crowd.jpg --model best.pt", "export it"),
+        ("analyze crowd.jpg --model gone.onnx", "No such file"),
+        ("analyze crowd.jpg --input-size huge", "input_size"),
         ("analyze crowd.jpg --min-score 2", "min_score"),
         ("analyze crowd.jpg --role sea", "camera.role"),
         ("analyze crowd.jpg --out notes.txt", "notes.txt"),
@@ -185,5 +190,6 @@ def test_demo(tmp_path):
 
 
 def test_person_accuracy(data):
-    found = evaluate.analyze(data / "people" / "images", ["--min-score", "0.01"])
-    assert evaluate.average_precision(data / "people", found)["person_ap50"] >= 25
+    scores = box_scores(open_job(ROOT / "tools" / "recipes" / "ground.toml", data), Product("ground"))["people"]
+    assert scores["person_ap50"] >= 35
+    assert scores["vehicle_ap50"] >= 62

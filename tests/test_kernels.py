@@ -84,10 +84,7 @@ def test_decode(rows, columns, labels, dtype, seed):
     rng = np.random.default_rng(seed)
     heat, shape = (rng.integers(-128, 128, (rows, 2 * columns, n)).astype(dtype)[:, ::2] for n in (labels, 4))
     scores, raw = 1 / (1 + np.exp(-(heat - 20.0) * 0.04)), (shape + 5.0) * 0.02
-    highest = np.lib.stride_tricks.sliding_window_view(np.pad(scores, ((1, 1), (1, 1), (0, 0))), (3, 3), (0, 1)).max(
-        (3, 4)
-    )
-    y, x, label = np.nonzero((scores == highest) & (scores >= 0.3))
+    y, x, label = np.nonzero(scores >= 0.3)
     centre, half = np.column_stack([x, y]) + 0.5 + raw[y, x, :2], np.exp(raw[y, x, 2:]) / 2
     expected = np.column_stack([centre - half, centre + half, scores[y, x, label], label])
     np.testing.assert_allclose(_core.decode(heat, (0.04, 20), shape, (0.02, -5), 0.3), expected, atol=1e-4)
@@ -101,6 +98,11 @@ def test_suppress(count, limit, seed):
     boxes = np.column_stack([corner, corner + size, scores, labels]).astype(np.float32)
     kept = cv2.dnn.NMSBoxesBatched(np.column_stack([corner, size]).tolist(), scores.tolist(), labels.tolist(), 0, limit)
     np.testing.assert_array_equal(_core.suppress(np.asfortranarray(boxes), limit), boxes[list(kept)])
+
+
+def test_suppressed_boxes_vote_by_the_square_of_their_score():
+    boxes = np.array([[0, 0, 20, 20, 0.8, 0], [5, 0, 25, 20, 0.4, 0], [3, 0, 23, 20, 0.5, 1]], np.float32)
+    np.testing.assert_allclose(_core.suppress(boxes, 0.5, vote=True), [[1, 0, 21, 20, 0.8, 0], boxes[2]], atol=1e-5)
 
 
 def test_nothing_caps_a_crowd():

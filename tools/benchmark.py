@@ -30,8 +30,9 @@ from alight.cameras.frame import Frame
 from alight.cli.draw import open_video
 from alight.daemon.flight import FlightSide
 from alight.daemon.outputs import Outputs
-from alight.daemon.vision import Vision, load_detector
+from alight.daemon.vision import Vision
 from alight.links.shm import Slot
+from alight.perception.models import load_detector
 from alight.records import Sight
 
 SIZE, FRAMES, ROUNDS, FPS = (1920, 1080), 100, 5, 10

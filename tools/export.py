@@ -1,113 +1,97 @@
-"""Export a checkpoint as a bundle's weights: python -m tools.export RECIPE CHECKPOINT --data DIR --out DIR."""
+"""Export a run's checkpoint as a bundle. INT8 goes in only where it scores within a point of float."""
 
 from __future__ import annotations
 
 import argparse
-import hashlib
-import tempfile
+import logging
+from collections.abc import Iterator
 from pathlib import Path
 
-import litert_torch
-import msgspec
 import numpy as np
-import onnx
-import torch
-from ai_edge_litert.interpreter import Interpreter
-from ai_edge_quantizer import quantizer
-from ai_edge_quantizer import recipe as recipes
 
 from alight.arrays import Array
-from alight.engines.bundle import MANIFEST, Input, Manifest, Outputs
+from alight.engines.bundle import ONNX, Manifest
 
-from .training.network import LABELS, MEAN, SPREAD, STRIDE, TERRAIN, TERRAIN_STRIDE, GroundNet
-from .training.recipe import Recipe, read_recipe
+from .exporting import bundle, convert
+from .networks import checkpoints
+from .networks.checkpoints import Checkpoint
+from .recipe import Job, parser, run
+from .scoring.product import Product
+from .scoring.sets import box_scores
+from .training.batches import Batches
 
-CALIBRATION_PICTURES = 96
-# Calibration averages each picture's extremes, which would cut off the surest scores and the largest boxes.
-OUTPUT_RANGES = {"output_0": (-7.0, 3.0), "output_1": (-2.0, 4.5), "output_2": (-12.0, 12.0)}
-
-
-class Exported(torch.nn.Module):
-    """The network with channels last on both sides, as the kernels hold pictures."""
-
-    def __init__(self, network: GroundNet) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, picture: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return tuple(output.permute(0, 2, 3, 1) for output in self.network(picture.permute(0, 3, 1, 2)))
+log = logging.getLogger(__name__)
+CALIBRATION_CROPS = 300
+MOST_LOSS = 1.0  # points
 
 
-def calibration(recipe: Recipe, data: Path) -> list[Array]:
+def calibration(job: Job, batches: Batches, manifest: Manifest, size: tuple[int, int]) -> Iterator[Array]:
     """Mosaics of training crops, at the input size."""
-    width, height = recipe.export.size
-    across, down = -(-width // recipe.crop), -(-height // recipe.crop)
-    batches = recipe.batches(data, across * down, seed=0, every=8)
-    tiles = (
-        batches.draw()["picture"].reshape(down, across, recipe.crop, recipe.crop, 3)
-        for _ in range(CALIBRATION_PICTURES)
+    rng, side, draw = (
+        np.random.default_rng(0),
+        job.recipe.crop,
+        batches.scene if manifest.head == "crowd" else batches.crop,
     )
-    mosaics = (grid.swapaxes(1, 2).reshape(1, down * recipe.crop, -1, 3)[:, :height, :width] for grid in tiles)
-    return [((mosaic - MEAN) / SPREAD).astype(np.float32) for mosaic in mosaics]
+    across, down = (-(-each // side) for each in size)
+    for _ in range(max(CALIBRATION_CROPS // (across * down), 8)):
+        mosaic = np.vstack([np.hstack([draw(rng)[0].picture for _ in range(across)]) for _ in range(down)])
+        yield ((mosaic[None, : size[1], : size[0]] - manifest.input.mean) / manifest.input.spread).astype(np.float32)
 
 
-def strip_notes(path: Path) -> None:
-    """The exporter notes a stack trace on every node, with this machine's paths in it."""
-    model = onnx.load(path)
-    for part in (model.graph, *model.graph.node, *model.graph.value_info):
-        del part.metadata_props[:]
-    onnx.save(model, path)
+def int8_loss(job: Job, manifest: Manifest, folders: list[Path], size: str) -> tuple[str, float] | None:
+    """The measure that decides, and the points that INT8 loses on it. None if there is nothing to score on."""
+    exact, rounded = (box_scores(job, Product(str(folder), size)) for folder in folders)
+    first = job.recipe.labels[0]
+    for measure in ("crowd_auc",) if manifest.head == "crowd" else (f"small_{first}_ap50", f"{first}_ap50"):
+        if losses := [exact[name][measure] - rounded[name][measure] for name in exact if measure in exact[name]]:
+            return measure, max(losses)
+    return None
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recipe", type=Path)
-    parser.add_argument("checkpoint", type=Path)
-    parser.add_argument("--data", type=Path, required=True, help="the training data, to calibrate INT8 on")
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--float", action="store_true", help="write float TFLite weights, not INT8")
-    args = parser.parse_args()
-    recipe, network = read_recipe(args.recipe), GroundNet()
-    network.load_state_dict(torch.load(args.checkpoint)["network"])
-    with torch.no_grad():  # softmax ignores what the terrain logits share, and INT8 should spend no range on it
-        for parameter in network.terrain.parameters():
-            parameter -= parameter.mean(0)
-    model, samples = Exported(network).eval(), calibration(recipe, args.data)
-    example = (torch.from_numpy(samples[0]),)
-    args.out.mkdir(parents=True, exist_ok=True)
-    weights = args.out / "model.tflite"
-    with tempfile.TemporaryDirectory() as scratch:
-        exported = Path(scratch) / "float.tflite"
-        litert_torch.convert(model, example).export(str(exported))
-        if args.float:
-            weights.write_bytes(exported.read_bytes())
-        else:
-            tool = quantizer.Quantizer(str(exported), recipes.static_wi8_ai8())
-            ranges = tool.calibrate({"serving_default": [{"args_0": sample} for sample in samples]}, num_threads=1)
-            outputs = Interpreter(str(exported)).get_signature_runner().get_output_details()
-            for name, (low, high) in OUTPUT_RANGES.items():
-                held = ranges[outputs[name]["name"]]
-                held.update(min=np.full_like(held["min"], low), max=np.full_like(held["max"], high))
-            weights.write_bytes(tool.quantize(ranges).quantized_model)
-    names = ["heat", "box", "terrain"]
-    torch.onnx.export(
-        model, example, args.out / "model.onnx", input_names=["picture"], output_names=names, external_data=False
-    )
-    strip_notes(args.out / "model.onnx")
-    manifest = Manifest(
-        format=1,
-        role="ground",
-        input=Input(size=recipe.export.size, order="rgb", mean=MEAN, spread=SPREAD),
-        outputs=Outputs("output_0", "output_1", "output_2", stride=STRIDE, terrain_stride=TERRAIN_STRIDE),
-        labels=LABELS,
-        terrain=TERRAIN,
-        thresholds=recipe.export.thresholds,
-        sha256={
-            name: hashlib.sha256((args.out / name).read_bytes()).hexdigest() for name in ("model.tflite", "model.onnx")
-        },
-    )
-    (args.out / MANIFEST).write_bytes(msgspec.toml.encode(manifest))
+def card(job: Job, saved: Checkpoint, verdicts: list[str]) -> str:
+    facts = [
+        f"A {saved['network']} for {', '.join(saved['labels'])}, from the recipe `{job.path.name}`.",
+        f"Trained on {', '.join(job.recipe.sources)}, starting from {job.recipe.start or 'ImageNet weights'}.",
+        "The licences of that data and of those weights apply. The shipped weights are for non-commercial use only.",
+        *verdicts,
+    ]
+    return f"# `{job.path.stem}`\n\n" + "".join(f"- {fact}\n" for fact in facts)
+
+
+def export(job: Job, checkpoint: Path, folder: Path) -> None:
+    saved, batches = checkpoints.read(checkpoint), Batches(job)
+    model = convert.Exported(checkpoints.restore(saved))
+    manifest, exact, rounded = bundle.describe(job.recipe, saved, model.network), {}, {}
+    for name, size in manifest.sizes.items():
+        log.info("converting the %s size", name)
+        exact[f"{name}.tflite"] = convert.to_tflite(model, size.input)
+        rounded[f"{name}.tflite"] = convert.to_int8(
+            exact[f"{name}.tflite"], calibration(job, batches, manifest, size.input)
+        )
+    weights, verdicts = {ONNX: convert.to_onnx(model)}, []
+    candidates = [job.out / "float", job.out / "int8"]
+    for candidate, files in zip(candidates, (exact, rounded), strict=True):
+        bundle.write(candidate, manifest, files)
+    for name in manifest.sizes:
+        loss = int8_loss(job, manifest, candidates, name)
+        cheap = loss is not None and loss[1] < MOST_LOSS
+        weights[f"{name}.tflite"] = (rounded if cheap else exact)[f"{name}.tflite"]
+        cost = f"INT8 loses {loss[1]:.1f} points of {loss[0]}" if loss else "there are no pictures to score INT8 on"
+        verdicts.append(f"The {name} size is {'INT8' if cheap else 'float'}: {cost}.")
+        log.info("%s", verdicts[-1])
+    bundle.write(folder, manifest, weights)
+    if folder == job.bundle or not (folder / "card.md").exists():
+        (folder / "card.md").write_text(card(job, saved, verdicts))
+
+
+def main(job: Job, args: argparse.Namespace) -> int:
+    export(job, job.weights(args.checkpoint) if args.checkpoint else job.checkpoint, args.bundle or job.bundle)
+    print(args.bundle or job.bundle)
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    arguments = parser(__doc__)
+    arguments.add_argument("--checkpoint", help="a shipped name or a file (default: the run's)")
+    arguments.add_argument("--bundle", type=Path, help="the folder to write (default: `bundle` in the run's)")
+    run(arguments, main)

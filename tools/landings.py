@@ -12,8 +12,8 @@ import numpy as np
 
 from alight.arrays import Array
 
-from .evaluate import alight
-from .training import folders, graz
+from .prepare import folders, graz
+from .scoring.product import alight
 
 WIDTH = 30.0
 
@@ -28,8 +28,7 @@ def main() -> None:
     parser.add_argument("--flights", type=int, default=5, help="for each picture")
     parser.add_argument("--seed", type=int, default=0)
     args, outcomes = parser.parse_args(), []
-    for index, path in enumerate(folders.pictures(args.graz)):
-        classes = folders.read_picture(args.graz / "masks" / f"{path.stem}.png", cv2.IMREAD_GRAYSCALE)
+    for index, (path, classes) in enumerate(folders.masked_pictures(args.graz)):
         # Beyond the picture's edge nothing is known to be safe.
         inside = _metres_from(np.pad(~np.isin(classes, graz.GRASS + graz.BARE), 1, constant_values=True))[1:-1, 1:-1]
         people = _metres_from(classes == graz.PERSON)

@@ -1,82 +1,145 @@
-"""Train a model: python -m tools.train RECIPE --data DIR --out DIR. Run it again to resume."""
+"""Train a model. Run it again to resume; run it under torchrun to use several GPUs or machines."""
 
 from __future__ import annotations
 
 import argparse
-import time
-from pathlib import Path
+import ctypes
+import os
+from collections import Counter
+from collections.abc import Iterator
 
 import cv2
 import torch
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from tqdm import tqdm
 
+from alight.errors import UserError
+
+from .networks import checkpoints
+from .networks.checkpoints import Checkpoint
+from .networks.layers import Network
+from .recipe import Job, Recipe, parser, run
 from .training import losses
-from .training.network import MEAN, SPREAD, GroundNet
-from .training.recipe import read_recipe
+from .training.batches import Batch, Batches
+from .training.optimiser import Optimiser
+from .training.team import Team
 
-WARM_UP_STEPS = 200
-SAVE_EVERY_S = 60
+WARM_UP_STEPS = 100
+SAVE_EVERY_S = 30
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from malloc.h
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recipe", type=Path)
-    parser.add_argument("--data", type=Path, required=True, help="folder that holds the recipe's sources")
-    parser.add_argument("--out", type=Path, required=True, help="folder for checkpoint.pt")
-    parser.add_argument("--start", type=Path, help="a checkpoint whose weights a new run begins from")
-    parser.add_argument("--threads", type=int, default=1)
-    args = parser.parse_args()
-    recipe = read_recipe(args.recipe)
-    torch.set_num_threads(args.threads)
-    torch.manual_seed(0)
-    cv2.setNumThreads(1)
+class Stream(IterableDataset):
+    def __init__(self, batches: Batches, seed: tuple[int, ...]) -> None:
+        self._batches, self._seed = batches, seed
 
-    network = GroundNet().to(memory_format=torch.channels_last)
-    matrices = [p for p in network.parameters() if p.dim() > 1]
-    rest = [p for p in network.parameters() if p.dim() <= 1]
-    groups = [{"params": matrices, "weight_decay": recipe.weight_decay}, {"params": rest, "weight_decay": 0.0}]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
-    checkpoint, step, seconds = args.out / "checkpoint.pt", 0, 0.0
-    if checkpoint.exists():
-        saved = torch.load(checkpoint)
-        network.load_state_dict(saved["network"])
-        optimiser.load_state_dict(saved["optimiser"])
-        step, seconds = saved["step"], saved["seconds"]
+    def __iter__(self) -> Iterator[Batch]:
+        worker = get_worker_info()
+        return self._batches.stream((*self._seed, worker.id if worker else 0))
+
+
+def _opening(job: Job) -> Checkpoint:
+    """The run's own checkpoint if it has one, else the weights that it starts from."""
+    recipe = job.recipe
+    basis: Checkpoint = {"network": recipe.network, "labels": recipe.labels}
+    basis |= {"settled": recipe.start is not None, "method": recipe.optimiser}
+    if job.checkpoint.exists():
+        saved = checkpoints.read(job.checkpoint)
+        if any(saved.get(key) != value for key, value in basis.items()):
+            raise UserError(f"{job.checkpoint} has another network, labels, start or optimiser: choose a new --out")
+        return saved
+    torch.manual_seed(recipe.seed)
+    if recipe.start is None:
+        network = checkpoints.build(recipe.network, len(recipe.labels))
+        network.load_pretrained()
     else:
-        args.out.mkdir(parents=True, exist_ok=True)
-        if args.start:
-            network.load_state_dict(torch.load(args.start)["network"])
-        else:
-            network.backbone.load_pretrained()
+        start = checkpoints.read(job.weights(recipe.start))
+        if start["network"] != recipe.network:
+            raise UserError(
+                f"start {recipe.start} is a {start['network']}, but the recipe's network is {recipe.network}"
+            )
+        network = checkpoints.restore(start, recipe.labels)
+    return basis | {"weights": network.state_dict(), "step": 0, "seconds": 0.0}
 
-    batches = recipe.batches(args.data, recipe.batch, seed=step)
-    budget = recipe.minutes * 60
-    with tqdm(total=budget, initial=int(seconds), unit="s") as progress:
+
+def _teacher(job: Job) -> Network | None:
+    teacher = job.recipe.teacher
+    if teacher is None:
+        return None
+    saved = checkpoints.read(job.weights(teacher.checkpoint))
+    if "crowd-fcn" in (saved["network"], job.recipe.network):
+        raise UserError("crowd-fcn can be neither teacher nor pupil")
+    if teacher.objects and tuple(saved["labels"]) != job.recipe.labels:
+        raise UserError(f"the teacher's labels are {', '.join(saved['labels'])}: set teacher.objects = 0")
+    if teacher.terrain and not saved["has_terrain"]:
+        raise UserError("the teacher never learnt terrain: set teacher.terrain = 0")
+    network = checkpoints.restore(saved)
+    network.settle()
+    return network.requires_grad_(False).eval()
+
+
+def _losses(
+    network: Network, teacher: Network | None, batch: losses.Tensors, recipe: Recipe, team: Team
+) -> losses.Tensors:
+    with torch.autocast(team.device.type, torch.bfloat16, enabled=team.bfloat16):
+        outputs, taught = network.see(batch["picture"]), teacher and teacher.see(batch["picture"])
+    parts = (losses.crowd if recipe.network == "crowd-fcn" else losses.detector)(outputs, batch, recipe.losses)
+    return parts | (losses.distillation(outputs, taught, batch, recipe.teacher) if taught and recipe.teacher else {})
+
+
+def train(job: Job, team: Team, workers: int = 0) -> None:
+    recipe, first = job.recipe, team.rank == 0
+    batches, teacher = Batches(job, quiet=not first), _teacher(job)
+    saved = team.share(_opening(job) if first else None)
+    saved["has_terrain"] = batches.has_terrain or bool(recipe.teacher and recipe.teacher.terrain)
+    network, teacher = checkpoints.restore(saved).to(team.device), teacher and teacher.to(team.device)
+    if saved["settled"]:
+        network.settle()
+    optimiser = Optimiser(network, recipe)
+    if "optimiser" in saved:
+        optimiser.restore(saved["optimiser"])
+
+    step, seconds, budget = saved["step"], saved["seconds"], recipe.minutes * 60
+    stream = Stream(batches, (recipe.seed, step, team.rank))
+    loader = iter(DataLoader(stream, None, num_workers=workers, pin_memory=team.device.type == "cuda"))
+    shape = "{l_bar}{bar}| {n:.0f}/{total:.0f} s{postfix}"
+    with tqdm(total=budget, initial=min(seconds, budget), bar_format=shape, mininterval=5, disable=not first) as bar:
         while seconds < budget:
-            start, first, summed = time.process_time(), step, torch.zeros(3)
-            spent = 0.0
-            while spent < min(SAVE_EVERY_S, budget - seconds):
-                step += 1
-                for group in optimiser.param_groups:
-                    group["lr"] = recipe.rate * min(step / WARM_UP_STEPS, 1 - (seconds + spent) / budget)
-                batch = {key: torch.from_numpy(value) for key, value in batches.draw().items()}
-                with torch.autocast("cpu", torch.bfloat16):
-                    outputs = network((batch["picture"].permute(0, 3, 1, 2) - MEAN) / SPREAD)
-                parts = losses.total(outputs, batch)
-                optimiser.zero_grad()
-                torch.autograd.backward(parts.sum())
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 10.0, foreach=True)
-                optimiser.step()
-                summed += parts.detach()
-                spent = time.process_time() - start
-            seconds += spent
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save({**state, "step": step, "seconds": seconds}, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
-            centre, box, terrain = (summed / (step - first)).tolist()
-            progress.set_postfix(step=step, centre=centre, box=box, terrain=terrain, refresh=False)
-            progress.update(min(int(seconds), budget) - progress.n)
+            began, before, steps, sums = team.clock(), seconds, 0, Counter[str]()
+            while seconds < min(before + SAVE_EVERY_S, budget):
+                batch = {key: value.to(team.device, non_blocking=True) for key, value in next(loader).items()}
+                parts = _losses(network, teacher, batch, recipe, team)
+                torch.stack(list(parts.values())).sum().backward()
+                step, steps, left = step + 1, steps + 1, 1 - seconds / budget
+                seconds = before + team.average(network, team.clock() - began)
+                optimiser.step(recipe.rate * min(step / WARM_UP_STEPS, left))
+                sums.update({name: part.detach() for name, part in parts.items()})
+                bar.update(min(seconds, budget) - bar.n)
+            bar.set_postfix({"step": str(step)} | {name: f"{total / steps:.3f}" for name, total in sums.items()})
+            if first:
+                saved |= {"weights": network.state_dict(), "optimiser": optimiser.state()}
+                checkpoints.write(job.checkpoint, saved | {"step": step, "seconds": seconds})
+
+
+def start_team() -> Team:
+    cv2.setNumThreads(1)
+    # By default each large tensor goes back to the system when freed, and is faulted in again at the next step.
+    for setting, value in (M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 2**31 - 1):
+        ctypes.CDLL(None).mallopt(setting, value)
+    return Team()
+
+
+def main(job: Job, args: argparse.Namespace) -> int:
+    team = start_team()
+    spare = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1
+    train(job, team, (spare if team.device.type == "cuda" else 0) if args.workers is None else args.workers)
+    team.close()
+    if team.rank == 0:
+        print(job.checkpoint)
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    arguments = parser(__doc__)
+    arguments.add_argument("--workers", type=int, help="processes that make crops (default: spare cores, with a GPU)")
+    run(arguments, main)

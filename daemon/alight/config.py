@@ -12,6 +12,7 @@ from .errors import UserError
 
 T = TypeVar("T")
 Role = Literal["ground"]
+InputSize = Literal["small", "default", "large"]
 Degrees = Annotated[float, Meta(ge=-360, le=360)]
 Seconds = Annotated[float, Meta(ge=0, le=3600)]
 Passphrase = Annotated[str, Meta(min_length=16)]
@@ -108,6 +109,8 @@ class Sim(Section, frozen=True):
 class Config(Section, frozen=True):
     control: bool = False
     model: str | None = None
+    input_size: InputSize = "default"
+    engine: Literal["tflite", "onnx"] = "tflite"
     min_score: Annotated[float, Meta(ge=0, le=1)] | None = None
     threads: Annotated[int, Meta(ge=1, le=64)] = 2
     camera: Camera = Camera()
@@ -119,13 +122,18 @@ class Config(Section, frozen=True):
     sim: Sim = Sim()
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def read_text(path: Path) -> str:
     try:
-        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=dict)
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
     except UnicodeError as error:
         raise UserError(f"{path}: not UTF-8 text") from error
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        return msgspec.toml.decode(read_text(path), type=dict)
     except msgspec.DecodeError as error:
         raise UserError(f"{path}: not valid TOML: {error}") from error
 
@@ -140,14 +148,10 @@ def _validate(values: dict[str, Any], kind: type[T], origin: object) -> T:
         raise UserError(f"{origin}: {place}{': ' * bool(place)}{problem}") from error
 
 
-def read_toml(path: Path, kind: type[T]) -> T:
-    return _validate(_parse(path), kind, path)
-
-
-def load(path: Path | None = None, settings: Sequence[str] = ()) -> Config:
+def read_toml(path: Path | None, kind: type[T], settings: Sequence[str] = ()) -> T:
     """The defaults, then the file, then each KEY=VALUE."""
     values = _parse(path) if path else {}
-    _validate(values, Config, path)
+    _validate(values, kind, path)
     for setting in settings:
         key, equals, text = (part.strip() for part in setting.partition("="))
         if not equals:
@@ -163,7 +167,11 @@ def load(path: Path | None = None, settings: Sequence[str] = ()) -> Config:
             table[name] = msgspec.toml.decode(f"v={text}")["v"] if text.startswith(("[", "{", '"')) else text
         except msgspec.DecodeError as error:
             raise UserError(f"--set {key}: not a valid TOML value") from error
-    config = _validate(values, Config, "setting")
+    return _validate(values, kind, "setting")
+
+
+def load(path: Path | None = None, settings: Sequence[str] = ()) -> Config:
+    config = read_toml(path, Config, settings)
     if config.crowd.action == "safe_point" and config.landing.safe_point is None:
         raise UserError("crowd.action is safe_point, but landing.safe_point is not set")
     return config

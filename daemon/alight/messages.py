@@ -31,10 +31,12 @@ class Group(Struct):
 
 
 class Crowd(Struct):
-    present: bool
-    count: int
-    clustering: float
+    present: bool | None  # None from a model that knows nothing of people
+    count: int | None
+    clustering: float | None
     groups: list[Group]
+    score: float | None = None  # these two come from a crowd network, which judges the picture and counts nobody
+    risk: list[list[int]] | None = None
 
 
 class Site(Struct, frozen=True):

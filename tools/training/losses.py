@@ -1,44 +1,118 @@
-"""Focal loss on centres, GIoU on boxes, cross-entropy on terrain."""
+"""The losses. Each function returns its named parts, already weighted."""
 
 from __future__ import annotations
+
+import math
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .folders import UNKNOWN
+from alight.config import Crowd
+from alight.perception.detect import STRIDE
 
-LABEL_WEIGHTS = (1.0, 0.5)  # people matter more, and vehicles are both commoner and easier
+from ..labels.examples import UNKNOWN
+from ..recipe import Losses, Teacher
+
+Tensors = dict[str, Tensor]
+OTHER_LABELS = 0.5  # the first label matters most; vehicles are both commoner and easier than people
 TERRAIN_WEIGHTS = (1.0, 1.0, 1.3, 2.0)  # taking a tree for a lawn is the costly mistake
+GOOD_FIT, LEAST_TARGET = 0.6, 0.3  # a box of this IoU should score 1, and one that does not fit at all, this
+FULL_CELLS = 4.0  # an object with more cells counts by their root, so that a large one does not drown the rest
+COUNT_SCALE = 50.0  # people; brings the count to the range of the clustering coefficient
 
 
-def centre_loss(logits: Tensor, heat: Tensor, counted: Tensor) -> Tensor:
-    score, centre = logits.sigmoid(), heat == 1
-    hit = -functional.logsigmoid(logits) * (1 - score) ** 2
-    miss = -functional.logsigmoid(-logits) * score**2 * (1 - heat) ** 4 * counted
-    return torch.where(centre, hit, miss).sum((2, 3)) @ logits.new_tensor(LABEL_WEIGHTS)
-
-
-def box_loss(raw: Tensor, wanted: Tensor, weight: Tensor) -> Tensor:
-    n, y, x = weight.nonzero(as_tuple=True)
-    raw, wanted = raw[n, :, y, x], wanted[n, :, y, x]
+def _corners(raw: Tensor, x: Tensor, y: Tensor) -> Tensor:
     centre, half = torch.stack([x, y], 1) + 0.5 + raw[:, :2], raw[:, 2:].clamp(max=6).exp() / 2
-    low, high = centre - half, centre + half
-    overlap = (torch.minimum(high, wanted[:, 2:]) - torch.maximum(low, wanted[:, :2])).clamp(min=0).prod(1)
-    union = 4 * half.prod(1) + (wanted[:, 2:] - wanted[:, :2]).prod(1) - overlap
-    hull = (torch.maximum(high, wanted[:, 2:]) - torch.minimum(low, wanted[:, :2])).prod(1)
-    return ((2 - overlap / union - union / hull) * weight[n, y, x]).sum()
+    return torch.cat([centre - half, centre + half], 1)
 
 
-def total(outputs: tuple[Tensor, ...], batch: dict[str, Tensor]) -> Tensor:
-    """The centre, box and terrain losses, weighted and stacked."""
-    heat, box, terrain = (output.float() for output in outputs)
-    emphasis = batch["emphasis"]
+def overlaps(found: Tensor, wanted: Tensor, kind: str) -> tuple[Tensor, Tensor]:
+    """IoU, and GIoU or CIoU."""
+    sizes = found[:, 2:] - found[:, :2], wanted[:, 2:] - wanted[:, :2]
+    common = (found[:, 2:].minimum(wanted[:, 2:]) - found[:, :2].maximum(wanted[:, :2])).clamp(min=0).prod(1)
+    union = sizes[0].prod(1) + sizes[1].prod(1) - common + 1e-9
+    iou, hull = common / union, found[:, 2:].maximum(wanted[:, 2:]) - found[:, :2].minimum(wanted[:, :2])
+    if kind == "giou":
+        return iou, iou - 1 + union / hull.prod(1)
+    apart = (found[:, :2] + found[:, 2:] - wanted[:, :2] - wanted[:, 2:]).square().sum(1) / 4 / hull.square().sum(1)
+    shape = (2 / math.pi * (torch.atan2(*sizes[0].T) - torch.atan2(*sizes[1].T))).square()
+    return iou, iou - apart - shape * (shape / (1 - iou + shape + 1e-9)).detach()
+
+
+def _quality_focal(logits: Tensor, target: Tensor) -> Tensor:
+    error = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
+    return error * (logits.sigmoid() - target).square()
+
+
+def _per_object(values: Tensor, owner: Tensor, how: str) -> Tensor:
+    """For each cell, the greatest or the sum of `values` over the cells of its object."""
+    return values.new_zeros(len(owner)).scatter_reduce_(0, owner, values, how)[owner]
+
+
+def _objects(heat: Tensor, box: Tensor, batch: Tensors, settings: Losses) -> Tensors:
+    """With `quality`, the cells that already fit an object best are taught to find it, and to score how well they
+    fit. With `focal`, only the cell at its centre is."""
+    n, y, x = (batch["owner"] >= 0).nonzero(as_tuple=True)
+    index, prior = batch["owner"][n, y, x], batch["prior"][n, y, x]
+    wanted, owner = batch["boxes"][n, index], (n * batch["boxes"].shape[1] + index).unique(return_inverse=True)[1]
+    cells = n, wanted[:, 4].long(), y, x
+    iou, fit = overlaps(_corners(box[n, :, y, x], x, y), wanted[:, :4] / STRIDE, settings.box)
+    with torch.no_grad():
+        target, counts = torch.zeros_like(heat), batch["counted"][:, None].float().expand_as(heat).clone()
+        merit = prior if settings.centre == "focal" else prior * (iou + 0.1) ** 2 * heat[cells].sigmoid().sqrt() + 1e-12
+        merit = merit / _per_object(merit, owner, "amax")
+        if settings.centre == "focal":
+            target[cells], counts[cells] = (merit == 1).float(), torch.where(merit == 1, 1, (1 - merit) ** 4)
+        else:
+            quality = (_per_object(iou * (merit == 1), owner, "amax") / GOOD_FIT).clamp(max=1)
+            target[cells] = merit * (merit > 0.1) * (LEAST_TARGET + (1 - LEAST_TARGET) * quality)
+            counts[cells] = (FULL_CELLS / _per_object(prior, owner, "sum")).clamp(max=1).sqrt()
+        counts[:, 1:] *= OTHER_LABELS
+        share = merit**0.25 * prior**0.75
+        share = share / _per_object(share, owner, "sum") * batch["weight"][n]
     # Half of the divisor is fixed, so that a batch with few objects does not take a huge step.
-    objects = ((batch["heat"] == 1).sum() + 10 * len(heat)) / 2
+    objects = ((batch["boxes"][..., 4] >= 0).sum() + 10 * len(heat)) / 2
+    return {
+        "centre": (_quality_focal(heat, target) * counts).sum((1, 2, 3)) @ batch["weight"] / objects,
+        "box": 2 * (1 - fit) @ share / objects,
+    }
+
+
+def _second_heads(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors:
+    wanted = {
+        "clustering": (settings.graph, batch["clustering"]),
+        "count": (settings.count, batch["count"] / COUNT_SCALE),
+    }
+    return {name: weight * functional.l1_loss(outputs[name], to) for name, (weight, to) in wanted.items() if weight}
+
+
+def detector(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors:
+    terrain = outputs["terrain"]
     ground = functional.cross_entropy(
         terrain, batch["terrain"].long(), terrain.new_tensor(TERRAIN_WEIGHTS), ignore_index=UNKNOWN, reduction="none"
     )
-    centres = centre_loss(heat, batch["heat"], batch["counted"]) @ emphasis / objects
-    boxes = 2 * box_loss(box, batch["box"], batch["weight"] * emphasis[:, None, None]) / objects
-    return torch.stack([centres, boxes, ground.mean((1, 2)) @ emphasis / len(heat)])
+    parts = _objects(outputs["heat"], outputs["box"], batch, settings) | _second_heads(outputs, batch, settings)
+    return parts | {"terrain": ground.mean((1, 2)) @ batch["weight"] / len(terrain)}
+
+
+def crowd(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors:
+    error = functional.binary_cross_entropy_with_logits(outputs["crowd"], (batch["count"] >= Crowd().people).float())
+    return {"crowd": error} | _second_heads(outputs, batch, settings)
+
+
+def distillation(outputs: Tensors, taught: Tensors, batch: Tensors, teacher: Teacher) -> Tensors:
+    """Follow a teacher's scores and boxes, and its terrain wherever the masks say nothing."""
+    parts = {}
+    if teacher.objects:
+        scores = taught["heat"].sigmoid()
+        n, y, x = (scores.amax(1) > 0.2).nonzero(as_tuple=True)
+        found, wanted = (_corners(each["box"][n, :, y, x], x, y) for each in (outputs, taught))
+        _, fit = overlaps(found, wanted, "giou")
+        sure = scores.amax(1)[n, y, x]
+        error = _quality_focal(outputs["heat"], scores).sum() + (1 - fit) @ sure
+        parts["taught objects"] = teacher.objects * error / (sure.sum() + 10 * len(scores))
+    if teacher.terrain:
+        error = functional.cross_entropy(outputs["terrain"], taught["terrain"].softmax(1), reduction="none")
+        parts["taught terrain"] = teacher.terrain * (error * (batch["terrain"] == UNKNOWN)).mean()
+    return parts

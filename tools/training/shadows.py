@@ -16,7 +16,7 @@ def add_aircraft_shadows(picture: Array, count: int, rng: np.random.Generator) -
         for arm in range(arms):
             cv2.fillConvexPoly(mask, rectangle(middle, 70, width, turn + arm * np.pi / arms).astype(np.int32), 255)
         cv2.circle(mask, (CANVAS // 2, CANVAS // 2), int(rng.integers(4, 14)), 255, -1)
-        side = int(np.exp(rng.uniform(np.log(10), np.log(90))))
+        side = int(np.exp(rng.uniform(np.log(8), np.log(len(picture) / 2))))
         shade = cv2.resize(mask, (side, side), interpolation=cv2.INTER_AREA)[..., None] / 255 * rng.uniform(0.25, 0.6)
         y, x = (int(rng.integers(extent - side)) for extent in picture.shape[:2])
         picture[y : y + side, x : x + side] = picture[y : y + side, x : x + side] * (1 - shade)

@@ -17,10 +17,11 @@ from ..arrays import Array
 from ..cameras.files import Recording, expand
 from ..config import Camera, Config
 from ..daemon.alerting import Alerting
-from ..daemon.vision import Vision, load_detector
+from ..daemon.vision import Vision
 from ..errors import UserError
 from ..messages import Stamper
 from ..perception.detect import Detector
+from ..perception.models import load_detector
 from ..perception.risk import risk_picture
 from . import draw
 from .text import line
@@ -76,10 +77,12 @@ class Analysis:
                 self._progress.update()
                 if not paths:
                     continue
-                alerts = ["crowd"] * sight.detections.crowd.present if frame.still else list(self._alerting.active)
+                alerts = (
+                    ["crowd"] * bool(sight.detections.crowd.present) if frame.still else list(self._alerting.active)
+                )
                 pictures: list[Array] = [
                     draw.annotate(frame.picture, sight.detections, alerts, not frame.still),
-                    risk_picture(seen, self._detector.manifest),
+                    risk_picture(seen, self._detector.sees),
                 ]
                 if frame.still:
                     for path, picture in zip(paths, pictures, strict=True):

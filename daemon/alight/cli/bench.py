@@ -14,7 +14,8 @@ import numpy as np
 
 from ..cameras.frame import Frame
 from ..config import Camera, Config
-from ..daemon.vision import Vision, load_detector
+from ..daemon.vision import Vision
+from ..perception.models import load_detector
 from ..records import Aircraft, Briefing, Origin
 from ..sim.render import render
 from ..sim.world import CROWD_PLACE, park
@@ -54,8 +55,8 @@ def main(args: argparse.Namespace, config: Config) -> int:
         seen = timed("perceive", vision.perceive, frame)
         timed("encode", msgspec.msgpack.encode, timed("map", vision.place, seen, briefing))
         times["total"].append(sum(times[stage][-1] for stage in ("perceive", "map", "encode")))
-        timed("resize", detector.fill, frame.picture)
-        timed("network", detector.engine.run)
+        timed("resize", lambda picture: [each.fill(picture) for each in detector.networks], frame.picture)
+        timed("network", lambda: [each.engine.run() for each in detector.networks])
         times["decode and track"].append(times["perceive"][-1] - times["resize"][-1] - times["network"][-1])
     stages = {
         name: round(statistics.median(times[name][WARM_UP:]), 3)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from ..arrays import Array
 from ..errors import UserError
@@ -30,6 +31,9 @@ def annotate(picture: Array, found: Detections, alerts: list[str], tracks: bool 
     """Boxes, groups and alerts, on a copy. The picture may be the frame at another size."""
     picture, zoom = picture.copy(), picture.shape[1] / found.size[0]
     unit = max(picture.shape[1] / 1280, 0.75)
+    if found.crowd.risk:
+        strength = cv2.resize(np.array(found.crowd.risk, np.float32) / 400, picture.shape[1::-1])
+        picture = cv2.blendLinear(picture, np.full_like(picture, DANGER), 1 - strength, strength)
     for group in found.crowd.groups if found.crowd.present else ():
         x0, y0, x1, y1 = (round(value * zoom) for value in group.box)
         cv2.rectangle(picture, (x0 - 6, y0 - 6), (x1 + 6, y1 + 6), DANGER, round(2 * unit))

@@ -20,13 +20,15 @@ KEYS = {
     "role": "camera.role",
     "mavlink": "mavlink.url",
     "model": "model",
+    "input_size": "input_size",
     "min_score": "min_score",
 }
 OPTIONS: dict[str, dict[str, Any]] = {
     "--camera": {"metavar": "SOURCE", "help": "/dev/videoN, rtsp://..., a video, a folder of pictures, or sim"},
     "--role": {"help": "what the camera looks at: ground"},
     "--mavlink": {"metavar": "URL", "help": "/dev/serial0, udpin:HOST:PORT, udpout:HOST:PORT or tcp:HOST:PORT"},
-    "--model": {"metavar": "M", "help": "a shipped model's name, or a bundle's folder"},
+    "--model": {"metavar": "M", "help": "a shipped model's name, a bundle's folder, or a YOLO export"},
+    "--input-size": {"metavar": "SIZE", "help": "small, default or large: trades speed for reach"},
     "--min-score": {"metavar": "X", "type": float, "help": "report objects that score at least this, from 0 to 1"},
     "--json": {"action": "store_true", "help": "one message a line"},
     "--out": {"metavar": "DIR", "type": Path, "help": "folder for annotated pictures and video"},
@@ -59,7 +61,7 @@ def build_parser() -> Parser:
         command.set_defaults(module=module or name)
         command.add_argument("-c", "--config", metavar="FILE", type=Path, help="a TOML config file")
         command.add_argument("--set", metavar="KEY=VALUE", action="append", default=[], help="override a config key")
-        for option in options:
+        for option in options + ("--input-size",) * ("--model" in options):
             command.add_argument(option, **OPTIONS[option])
         return command
 

@@ -7,9 +7,9 @@ from tqdm import tqdm
 
 from ..cameras.files import Recording
 from ..config import Config
-from ..daemon.vision import load_detector
 from ..errors import UserError
 from ..messages import Flight, Stamper
+from ..perception.models import load_detector
 from ..sim.flights import NEAR, fly
 from ..sim.ground import Ground
 from .text import line
@@ -48,6 +48,8 @@ def summary(flights: list[Flight]) -> str:
 
 def main(args: argparse.Namespace, config: Config) -> int:
     ground, detector, stamper, flights = _ground(args), load_detector(config), Stamper(), []
+    if detector.sees.landing_gap:
+        raise UserError(f"{config.model} cannot support a landing: {detector.sees.landing_gap}")
     logging.getLogger("alight.daemon").setLevel(logging.WARNING)
     for seed in tqdm(range(args.seed, args.seed + args.flights), unit="flight", disable=None, leave=False):
         flights.append(fly(seed, config, detector, ground))

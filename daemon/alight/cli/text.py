@@ -18,6 +18,9 @@ def describe(message: dict[str, Any]) -> str:
             counts = Counter(each["label"] for each in message["objects"])
             parts = [f"{count} {label}" for label, count in sorted(counts.items())] or [message["blind"] or "nothing"]
             gathering = f"; crowd of {crowd['count']}" if crowd["present"] else ""
+            if crowd["score"] is not None:
+                verdict = message["blind"] or ("crowd" if crowd["present"] else "no crowd")
+                parts, gathering = [verdict], f"; score {crowd['score']:.2f}"
             return f"{message['source']} frame {message['frame']}: {', '.join(parts)}{gathering}"
         case {"topic": "alert", "position": position}:
             where = f" at {position['lat']:.6f}, {position['lon']:.6f}" if position else ""

@@ -11,8 +11,9 @@ from ..cameras.frame import Frame
 from ..cameras.newest import Newest
 from ..config import Config
 from ..daemon.child import Parent
-from ..daemon.vision import Vision, load_detector
+from ..daemon.vision import Vision
 from ..links.shm import Slot
+from ..perception.models import load_detector
 from .main import guarded
 
 

@@ -23,7 +23,10 @@ class Alerting:
         # A live camera that shows nothing has not shown that the crowd is gone.
         if found.blind and not found.crowd.present and self._config.camera.kind != "recording":
             return []
-        self._crowd = alerts.crowd_step(self._crowd, time, found.crowd.count, self._config.crowd.people)
+        if found.crowd.score is None:
+            self._crowd = alerts.crowd_step(self._crowd, time, found.crowd.count or 0, self._config.crowd.people)
+        else:
+            self._crowd = alerts.crowd_score_step(self._crowd, time, found.crowd.score, bool(found.crowd.present))
         self._below = alerts.step(self._below, time, sight.outlook.crowd_on_path)
         watches = ("crowd", self._crowd), ("crowd_below", self._below)
         return [

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ..config import Config
+from ..engines.bundle import landing_gap
 from ..links.mavlink.autopilot import Autopilot
 from ..messages import Alert, Landing, Message, Position, Site
 from ..policy import flight, landing_state
@@ -26,7 +27,7 @@ from ..records import (
 from .alerting import Alerting
 
 log = logging.getLogger(__name__)
-TICK = 0.04
+TICK, BRIEF_SECONDS = 0.04, 0.5
 CAMERA_SILENT, CAMERA_START = 1.5, 10.0  # seconds without a usable frame, and before the first
 ALERT_TEXTS = {"crowd": "crowd in view", "crowd_below": "crowd below or ahead", "camera_lost": "camera lost"}
 
@@ -42,7 +43,10 @@ class FlightSide:
         self._requests: deque[tuple[Request, Callable[[Answer], None] | None]] = deque(maxlen=16)
         self._camera_due = now + CAMERA_START
         self._told: set[str] = set()
-        self._armed = False
+        self._armed, self._briefed = False, now - BRIEF_SECONDS
+        self._model_gap = landing_gap(config)
+        if self._model_gap and config.control:
+            log.warning("%s, so alight alerts but will not fly", self._model_gap)
 
     @property
     def position(self) -> Position | None:
@@ -64,13 +68,18 @@ class FlightSide:
     def inhibit(self, now: float) -> str | None:
         """Why alight may not command the aircraft."""
         kind, autopilot = self._config.camera.kind, self.autopilot
-        if not self._config.control:
-            return "watch only"
+        if self._model_gap or not self._config.control:
+            return self._model_gap or "watch only"
         if kind == "recording":
             return "recorded video"
         if autopilot is None or autopilot.firmware is None:
             return "unsupported aircraft" if autopilot and autopilot.system else "no autopilot"
         return "not a simulator" if kind == "sim" and not autopilot.simulated(now) else None
+
+    def grounded(self, now: float) -> str | None:
+        """Why a trigger would be refused."""
+        unready = self.aircraft and not (self.aircraft.can_hold or self.aircraft.can_steer)
+        return self.inhibit(now) or ("autopilot not set up" if unready else None)
 
     def tick(self, now: float) -> list[Command]:
         autopilot = self.autopilot
@@ -99,7 +108,8 @@ class FlightSide:
         self._report(before, self.state.descent, now)
         if self._config.camera.kind != "recording":
             self._alert(self.alerting.set("camera_lost", now > self._camera_due, self.position), now)
-        self._brief_pilot(now)
+        if now - self._briefed >= BRIEF_SECONDS:
+            self._brief_pilot(now)
         return commands
 
     def briefing(self, now: float) -> Briefing:
@@ -115,6 +125,7 @@ class FlightSide:
 
     def problems(self, now: float) -> list[str]:
         found = ["camera lost"] if "camera_lost" in self.alerting.active else []
+        found += [self._model_gap] if self._model_gap and self._config.control else []
         if self.autopilot is None:
             return found
         if self.aircraft is None:
@@ -158,15 +169,16 @@ class FlightSide:
 
     def _brief_pilot(self, now: float) -> None:
         """Say whether alight will fly, and what is wrong: on connecting, on arming, and whenever it changes."""
+        self._briefed = now
         if self.autopilot is None or self.aircraft is None or self.autopilot.beats < 2:
             self._told = set()
             return
         if self.autopilot.armed and not self._armed:
             self._told = set()
         self._armed = self.autopilot.armed
-        inhibit = self.inhibit(now)
-        role = f"{inhibit}, will not fly" if inhibit else "in control when triggered"
-        texts = [role, *(problem for problem in self.problems(now) if problem != "camera lost")]
+        grounded = self.grounded(now)
+        role = f"{grounded}, will not fly" if grounded else "in control when triggered"
+        texts = [role, *(problem for problem in self.problems(now) if problem not in ("camera lost", grounded))]
         for text in texts:
             if text not in self._told:
                 self._say(text, now, urgent=text != role)

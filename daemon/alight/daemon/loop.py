@@ -38,11 +38,11 @@ class Daemon:
         self._config, self._listener = config, listener
         with contextlib.ExitStack() as stack:
             port = stack.enter_context(contextlib.closing(Port(config.mavlink))) if config.mavlink.url else None
+            self.flight = FlightSide(config, Autopilot(port, config) if port else None, self._publish, time.monotonic())
             self._outputs = Outputs(config, stack)
             self._child = Child(vision_module, config, video, time.monotonic())
             stack.callback(self._child.stop)
             self._stack = stack.pop_all()
-        self.flight = FlightSide(config, Autopilot(port, config) if port else None, self._publish, time.monotonic())
         self._frames: deque[tuple[float, float]] = deque(maxlen=256)  # arrival, latency
         self._status_at = self._status_due = -math.inf
         self._stopping = False
@@ -114,7 +114,7 @@ class Daemon:
             temperature=systemd.temperature(),
             alerts=list(flight.alerting.active.values()),
             landing=flight.state.descent.phase,
-            control=flight.inhibit(now) is None,
+            control=flight.grounded(now) is None,
             autopilot=firmware.name if firmware else None,
             position=flight.position,
             request=self._outputs.bus.request_address,

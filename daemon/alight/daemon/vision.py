@@ -1,12 +1,8 @@
 """The vision side: one frame in, one sight out. The same for live flight, `analyze` and `sim`."""
 
-import cv2
-
 from ..cameras.frame import Frame
 from ..config import Config
-from ..engines.bundle import open_bundle
-from ..engines.tflite import TfliteEngine
-from ..messages import Detections
+from ..messages import Crowd, Detections
 from ..perception import crowd
 from ..perception.detect import Detector
 from ..perception.ground import GroundPerception, Perceived
@@ -19,20 +15,14 @@ from ..world.view import View
 NO_AIRCRAFT = Briefing()
 
 
-def load_detector(config: Config) -> Detector:
-    cv2.setNumThreads(0)  # our pictures are too small for OpenCV's pool to pay
-    bundle = open_bundle(config.model or config.camera.role)
-    return Detector(bundle.manifest, TfliteEngine(bundle, config.threads))
-
-
 class Vision:
     seen: Perceived  # the last frame's, for those who draw it
     view: View | None
 
     def __init__(self, config: Config, detector: Detector, live: bool = False) -> None:
-        self._config = config
+        self._config, self._counts = config, "person" in detector.sees.labels
         self._perceive = GroundPerception(detector, config.min_score, live)
-        self.surveyor = Surveyor(config, detector.manifest)
+        self.surveyor = Surveyor(config, detector.sees)
 
     def perceive(self, frame: Frame) -> Perceived:
         self.seen = self._perceive(frame)
@@ -48,7 +38,9 @@ class Vision:
             gathering = locate.crowd_in_metres(seen.counted, view, outlook.level, origin, people)
             if origin:
                 locate.locate_objects(seen.objects, seen.object_boxes, view, outlook.level, origin)
-        if gathering is None:
+        if not self._counts:
+            gathering = seen.network.crowd or Crowd(None, None, None, [])
+        elif gathering is None:
             gathering, _ = crowd.measure(
                 seen.counted, crowd.centres(seen.counted), crowd.LINK_SHARE * frame.size[0], people
             )

@@ -1,4 +1,4 @@
-"""A model is a folder: weights, `manifest.toml` and `card.md`."""
+"""A model is a folder with a `manifest.toml`, or a single file that someone else's tools exported."""
 
 import hashlib
 from dataclasses import dataclass
@@ -8,80 +8,117 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from .. import _core
-from ..config import Role, Section, read_toml
+from ..config import Config, InputSize, Role, Section, read_toml
 from ..errors import UserError
 
-MANIFEST = "manifest.toml"
+MANIFEST, ONNX, CHECK_PICTURE, CHECK_OUTPUTS = "manifest.toml", "model.onnx", "check.png", "check.npz"
 SHIPPED = Path(_core.__file__).parent / "models"  # installed beside the kernels
+EXPORTS = (".tflite", ".onnx")
+MOST_SIDE = 4096
 Share = Annotated[float, Meta(gt=0, lt=1)]
-Count = Annotated[int, Meta(ge=1, le=8192)]
+Side = Annotated[int, Meta(ge=64, le=MOST_SIDE, multiple_of=32)]
 
 
 class Input(Section, frozen=True):
-    """Height x width x 3, holding (level - mean) / spread."""
+    """The tensor holds (level - mean) / spread."""
 
-    size: tuple[Count, Count]
     order: Literal["rgb", "bgr"]
     mean: float
     spread: Annotated[float, Meta(gt=0)]
 
 
-class Outputs(Section, frozen=True):
-    """The names of the three output grids, and the input pixels across one of their cells."""
-
-    heat: str
-    box: str
-    terrain: str
-    stride: Count
-    terrain_stride: Count
-
-
 class Thresholds(Section, frozen=True):
-    score: Share  # an object is reported from here up
-    crowd: Share  # a person counts towards a crowd
-    abort: Share  # it stops a landing, even if it does not move
-    suspect: Share  # a landing prefers to keep away from it
-    track: Share  # a box can continue a track
-    overlap: Share  # of two boxes with a greater IoU, the weaker goes
-    ground_sample: Annotated[float, Meta(gt=0)]  # most metres an input pixel at which people are still found
+    score: Share = 0.3  # an object is reported from here up
+    crowd: Share = 0.35  # a person counts towards a crowd; for a crowd network, the picture is one
+    abort: Share = 0.4  # it stops a landing, even if it does not move
+    suspect: Share = 0.2  # a landing prefers to keep away from it
+    track: Share = 0.12  # a box can continue a track
+    overlap: Share = 0.5  # of two boxes with a greater IoU, the weaker goes
+    ground_sample: Annotated[float, Meta(gt=0)] | None = None  # most metres an input pixel at which people are found
+
+
+class Size(Section, frozen=True):
+    input: tuple[Side, Side]
+    thresholds: Thresholds
+    also: InputSize | None = None  # a smaller size that runs too, for terrain and for whatever is close
 
 
 class Manifest(Section, frozen=True):
     format: Literal[1]
     role: Role
+    head: Literal["centres", "crowd"]
     labels: tuple[str, ...]
-    terrain: tuple[Literal["grass"], Literal["bare"], Literal["road"], Literal["obstacle"]]
+    terrain: bool
     input: Input
-    outputs: Outputs
-    thresholds: Thresholds
+    sizes: dict[InputSize, Size]
     sha256: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Sees:
+    """What a model can see, and how far its scores can be trusted."""
+
+    labels: tuple[str, ...]
+    terrain: bool
+    thresholds: Thresholds
+
+    @property
+    def landing_gap(self) -> str | None:
+        """Why it cannot support a landing. Short, since the pilot reads it in a status text."""
+        if "person" not in self.labels:
+            return "model locates nobody"
+        if not self.terrain:
+            return "model sees no terrain"
+        return None if self.thresholds.ground_sample else "model reach unknown"
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UserError(f"model {path}: {error.strerror}") from error
 
 
 @dataclass(frozen=True)
 class Bundle:
     folder: Path
     manifest: Manifest
+    size: InputSize
 
-    def weights(self, name: str) -> bytes:
-        path = self.folder / name
-        try:
-            content = path.read_bytes()
-        except OSError as error:
-            raise UserError(f"model {path}: {error.strerror}") from error
+    @property
+    def sees(self) -> Sees:
+        return Sees(self.manifest.labels, self.manifest.terrain, self.manifest.sizes[self.size].thresholds)
+
+    def read(self, name: str) -> bytes:
+        content = read_file(self.folder / name)
         if hashlib.sha256(content).hexdigest() != self.manifest.sha256.get(name):
-            raise UserError(f"model {path} is damaged: its SHA-256 is not the one in {MANIFEST}")
+            raise UserError(f"model {self.folder / name} is damaged: its SHA-256 is not the one in {MANIFEST}")
         return content
 
 
-def open_bundle(model: str) -> Bundle:
-    """Open a shipped model by name, or a bundle by its folder."""
-    shipped = {folder.name: folder for folder in SHIPPED.iterdir()}
-    folder = shipped.get(model, Path(model))
-    if not (folder / MANIFEST).is_file():
+def find_model(config: Config) -> Bundle | Path:
+    """The bundle that the config names, or the path of a single exported file."""
+    name, shipped = config.model or config.camera.role, {folder.name: folder for folder in SHIPPED.iterdir()}
+    path = shipped.get(name, Path(name))
+    if path.suffix.lower() in EXPORTS and not path.is_dir():
+        if config.input_size != "default":
+            raise UserError(f"model {name} has the one size that it was exported at, so input_size must be default")
+        return path
+    if path.suffix.lower() in (".pt", ".pth") and not path.is_dir():
+        raise UserError(f"model {name} is a PyTorch checkpoint: export it to TFLite or ONNX first")
+    if not (path / MANIFEST).is_file():
         raise UserError(
-            f"model {model}: not a shipped model ({', '.join(sorted(shipped))}) or a folder with {MANIFEST}"
+            f"model {name}: not a shipped model ({', '.join(sorted(shipped))}), a folder with {MANIFEST},"
+            " or a .tflite or .onnx file"
         )
-    manifest = read_toml(folder / MANIFEST, Manifest)
-    if "person" not in manifest.labels:
-        raise UserError(f"model {model} has no label `person`")
-    return Bundle(folder, manifest)
+    manifest = read_toml(path / MANIFEST, Manifest)
+    for size in (config.input_size, *(each.also for each in manifest.sizes.values() if each.also)):
+        if size not in manifest.sizes:
+            raise UserError(f"model {name} has no input_size {size}, only {', '.join(manifest.sizes)}")
+    return Bundle(path, manifest, config.input_size)
+
+
+def landing_gap(config: Config) -> str | None:
+    """Known without loading the model, so that the pilot is told before the first frame."""
+    model = find_model(config)
+    return (model.sees if isinstance(model, Bundle) else Sees(("person",), False, Thresholds())).landing_gap

@@ -1,75 +1,84 @@
-"""One pass of the `ground` network over a picture."""
+"""One pass of a model over a picture, and the detector for alight's own networks."""
 
 import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from .. import _core
 from ..arrays import Array
-from ..engines.bundle import Manifest
-from ..engines.engine import Engine, Tensor
+from ..engines.bundle import Sees
+from ..engines.engine import Tensor
 from ..errors import UserError
+from ..labels import TERRAIN
+from ..messages import Crowd
+from .network import Network
 
-LEAST_SCORE = 1e-4
+STRIDE, TERRAIN_STRIDE = 4, 8  # input pixels across a cell
+LEAST_SCORE = 1e-3
+CLOSE = 10  # pixels of the smaller input, by the root of a box's area; under this, the larger one sees better
 
 
 @dataclass(frozen=True)
 class Pass:
     boxes: Array  # rows of x0, y0, x1, y1, score, label in the picture's pixels, best first
-    terrain: Tensor  # logits, covering the picture
     small: Array  # the picture as the network saw it, BGR
+    detail: float  # input pixels for each of the picture's; enlarging a picture adds none
+    terrain: Tensor | None = None  # logits, covering the picture
+    crowd: Crowd | None = None  # from a network that judges the picture as a whole
 
     def terrain_chances(self) -> Array:
-        """Rows x columns x (grass, bare, road, obstacle)."""
-        odds = np.exp(
-            (self.terrain.values.astype(np.float32) - self.terrain.quantisation[1]) * self.terrain.quantisation[0]
-        )
-        return np.asarray(odds / (odds @ np.ones((4, 1), np.float32)))
+        """Rows x columns x (grass, bare, road, obstacle). To a model that sees no terrain, all is obstacle."""
+        if self.terrain is None:
+            return np.eye(len(TERRAIN), dtype=np.float32)[None, -1:]
+        odds = np.exp(self.terrain.real())
+        return np.asarray(odds / (odds @ np.ones((len(TERRAIN), 1), np.float32)))
 
 
-class Detector:
-    def __init__(self, manifest: Manifest, engine: Engine) -> None:
-        self.manifest, self.engine = manifest, engine
-        width, height = manifest.input.size
-        if engine.input().values.shape != (height, width, 3):
-            raise UserError(
-                f"the model's input is {engine.input().values.shape}, but its manifest says {width}x{height}"
-            )
-        outputs, found = manifest.outputs, engine.run()
-        wanted = (
-            (outputs.heat, outputs.stride, len(manifest.labels)),
-            (outputs.box, outputs.stride, 4),
-            (outputs.terrain, outputs.terrain_stride, len(manifest.terrain)),
-        )
-        for name, stride, channels in wanted:
-            if name not in found or found[name].values.shape != (height // stride, width // stride, channels):
-                raise UserError(f"the model has no output {name} of the shape that its manifest implies")
+class Detector(Protocol):
+    sees: Sees
+    networks: list[Network]  # largest first
 
-    def fill(self, picture: Array) -> Array:
-        """Put a picture into the engine's input, and return it at that size."""
-        wanted, (height, width) = self.manifest.input, picture.shape[:2]
-        zoom = min(wanted.size[0] / width, wanted.size[1] / height)
-        inner = max(round(width * zoom), 1), max(round(height * zoom), 1)
-        small = np.empty((inner[1], inner[0], 3), np.uint8)
-        tensor, (scale, zero) = self.engine.input()
-        gain = 1 / (wanted.spread * scale)
-        _core.letterbox(
-            picture, tensor, inner, wanted.order == "rgb", gain, zero - wanted.mean * gain, wanted.mean, small
-        )
-        return small
+    def __call__(self, picture: Array, min_score: float) -> Pass: ...
+
+
+def onto_picture(boxes: Array, small: Array, picture: Array, stride: float = 1) -> Array:
+    """Boxes in the input's cells, as boxes in the picture's pixels. Those in the margin go."""
+    (height, width), (rows, columns) = picture.shape[:2], small.shape[:2]
+    corners = boxes[:, :4]
+    corners *= np.array([width / columns, height / rows] * 2, np.float32) * stride
+    np.clip(corners, 0, np.array([width, height] * 2, np.float32), out=corners)
+    return np.asarray(boxes[(boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])])
+
+
+def require_outputs(name: str, network: Network, shapes: dict[str, tuple[int, ...]]) -> None:
+    found = network.engine.run()
+    for output, shape in shapes.items():
+        if output not in found or found[output].values.shape != shape:
+            raise UserError(f"model {name} has no output `{output}` of the shape that its manifest implies")
+
+
+class CentreDetector:
+    def __init__(self, name: str, sees: Sees, networks: list[Network]) -> None:
+        """With two sizes, the smaller gives the terrain and adds those who are too close for the larger."""
+        self.sees, self.networks = sees, networks
+        grids = {"heat": (STRIDE, len(sees.labels)), "box": (STRIDE, 4), "terrain": (TERRAIN_STRIDE, len(TERRAIN))}
+        for network in networks:
+            width, height = network.size
+            require_outputs(name, network, {key: (height // s, width // s, n) for key, (s, n) in grids.items()})
 
     def __call__(self, picture: Array, min_score: float) -> Pass:
-        small, outputs = self.fill(picture), self.manifest.outputs
-        found = self.engine.run()
-        boxes = _core.decode(*found[outputs.heat], *found[outputs.box], max(min_score, LEAST_SCORE))
-        (height, width), (rows, columns) = picture.shape[:2], small.shape[:2]
-        corners = boxes[:, :4]
-        corners *= np.array([width / columns, height / rows] * 2, np.float32) * outputs.stride
-        np.clip(corners, 0, np.array([width, height] * 2, np.float32), out=corners)
-        boxes = boxes[(boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])]
-        terrain, step = found[outputs.terrain], outputs.terrain_stride
-        covered = terrain.values[: math.ceil(rows / step), : math.ceil(columns / step)]
-        return Pass(
-            _core.suppress(boxes, self.manifest.thresholds.overlap), Tensor(covered, terrain.quantisation), small
-        )
+        parts, detail = list[Array](), 0.0
+        for network in self.networks:
+            small = network.fill(picture)
+            found = network.engine.run()
+            boxes = _core.decode(*found["heat"], *found["box"], max(min_score, LEAST_SCORE))
+            if parts:
+                boxes = boxes[(boxes[:, 2:4] - boxes[:, :2]).prod(1) >= (CLOSE / STRIDE) ** 2]
+            parts.append(onto_picture(boxes, small, picture, STRIDE))
+            detail = max(detail, min(small.shape[1] / picture.shape[1], 1))
+        boxes = _core.suppress(np.concatenate(parts), self.sees.thresholds.overlap, vote=True)
+        (rows, columns), terrain = (math.ceil(side / TERRAIN_STRIDE) for side in small.shape[:2]), found["terrain"]
+        covered = Tensor(terrain.values[:rows, :columns], terrain.quantisation)
+        return Pass(boxes, small, detail, covered if self.sees.terrain else None)

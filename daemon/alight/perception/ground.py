@@ -12,7 +12,7 @@ from .detect import Detector, Pass
 from .motion import camera_motion, rescale, thumbnails
 from .track import Tracker
 
-THUMBNAIL_SHRINK = 4
+THUMBNAIL_SIDE = 160
 DARK, GLARE, FLAT = 30, 248, 1.0  # grey levels: of a pixel, the mean, the spread
 LIT_SHARE = 0.05
 
@@ -26,6 +26,7 @@ class Perceived:
     counted: Array  # the boxes of people who count towards a crowd
     suspects: Array  # all that might be something, tracked or not
     thumbnail: Array
+    grey: Array
     motion: Array | None  # from the last frame to this one, in fractions of the picture
     blind: str | None
 
@@ -40,8 +41,9 @@ def blindness(grey: Array) -> str | None:
 class GroundPerception:
     def __init__(self, detector: Detector, min_score: float | None, live: bool) -> None:
         self.detector, self._min_score, self._live = detector, min_score, live
-        self._thresholds = detector.manifest.thresholds
-        self._person = detector.manifest.labels.index("person")
+        self._thresholds = detector.sees.thresholds
+        self._person = detector.sees.labels.index("person") if "person" in detector.sees.labels else -1
+        self._shrink = max(round(max(detector.networks[-1].size) / THUMBNAIL_SIDE), 1)
         self._tracker = Tracker(self._thresholds.score, self._thresholds.track)
         self._last: tuple[tuple[str, tuple[int, int]], Array, Array] | None = None
 
@@ -51,10 +53,10 @@ class GroundPerception:
             frame.picture,
             min(limits.track, limits.suspect, limits.crowd, 1 if self._min_score is None else self._min_score),
         )
-        thumbnail, grey = thumbnails(network.small, THUMBNAIL_SHRINK)
+        thumbnail, grey = thumbnails(network.small, self._shrink)
         stream, motion, blind = (frame.source, frame.size), None, blindness(grey)
         if self._last and self._last[0] == stream and not frame.still:
-            motion = camera_motion(self._last[1], grey)
+            motion = None if network.crowd else camera_motion(self._last[1], grey)
             # A working sensor never gives the same picture twice.
             if self._live and not blind and cv2.norm(self._last[2], network.small, cv2.NORM_INF) == 0:
                 blind = "frozen picture"
@@ -77,12 +79,13 @@ class GroundPerception:
             boxes[counted],
             boxes[(scores >= limits.suspect) | (ids > 0)],
             thumbnail,
+            grey,
             motion,
             blind,
         )
 
     def _describe(self, boxes: Array, ids: Array) -> list[Object]:
-        labels, rows = self.detector.manifest.labels, boxes.astype(float)
+        labels, rows = self.detector.sees.labels, boxes.astype(float)
         columns = (
             rows[:, :4].round(1).tolist(),
             rows[:, 4].round(4).tolist(),

@@ -5,6 +5,7 @@ from ..records import Record
 CLEAR_AFTER = 5  # frames in a row without
 LINGER_SECONDS = 10.0
 CROWD_HOLD = 0.7  # of the crowd size; a raised alert holds down to here, so it cannot flicker at the limit
+SCORE_HOLD = 0.25  # the same, for the score of a crowd network
 
 
 class Watch(Record, frozen=True):
@@ -25,3 +26,7 @@ def step(state: Watch, now: float, present: bool, nearly: bool = False) -> Watch
 
 def crowd_step(state: Watch, now: float, count: int, people: int) -> Watch:
     return step(state, now, count >= people, count >= CROWD_HOLD * people)
+
+
+def crowd_score_step(state: Watch, now: float, score: float, present: bool) -> Watch:
+    return step(state, now, present, score >= SCORE_HOLD)

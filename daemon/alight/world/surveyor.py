@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..config import Config
-from ..engines.bundle import Manifest
+from ..engines.bundle import Sees
 from ..perception.ground import DARK, Perceived
 from ..perception.oddities import SQUARE, Oddities, OddityCheck, is_shadow
 from ..records import DISAGREES, Aircraft, Briefing, Outlook, Verdict
@@ -28,8 +28,8 @@ MOVER_AREA = 0.04  # square metres
 
 
 class Surveyor:
-    def __init__(self, config: Config, manifest: Manifest) -> None:
-        self._config, self._manifest = config, manifest
+    def __init__(self, config: Config, sees: Sees) -> None:
+        self._config, self._sees = config, sees
         self._oddities, self._epoch = OddityCheck(), -1
         self.level = GroundLevel()
         self._forget()
@@ -49,8 +49,10 @@ class Surveyor:
         if not aircraft.flying:
             self.level.rest(view)
             return Outlook(time, seen.blind)
+        if "person" not in self._sees.labels:
+            return Outlook(time, seen.blind, crowd_on_path=bool(seen.network.crowd and seen.network.crowd.present))
         chances = seen.network.terrain_chances()
-        open_ground = chances[chances.shape[0] // 2, chances.shape[1] // 2, 3] < 0.5
+        open_ground = not self._sees.terrain or chances[chances.shape[0] // 2, chances.shape[1] // 2, 3] < 0.5
         self.level.update(view, None if seen.blind else seen.motion, briefing.level, open_ground)
         if not self.level.trusted:
             self._forget()
@@ -62,7 +64,7 @@ class Surveyor:
     def _survey(self, seen: Perceived, chances: Array, view: View, briefing: Briefing, aircraft: Aircraft) -> Outlook:
         time, height, here = seen.frame.time, self.level.height(view), view.position[:2]
         # The depth along the lens beyond which a person is too small in the network's input.
-        reach = self._manifest.thresholds.ground_sample * view.focal * seen.network.small.shape[1] / view.size[0]
+        reach = (self._sees.thresholds.ground_sample or 0) * view.focal * seen.network.detail
         if height is not None:
             if abs(self.level.level - self._drawn_for) > REDRAW * max(height, 10):
                 self._forget()
@@ -85,7 +87,7 @@ class Surveyor:
         odd = self._oddities(seen.thumbnail, seen.frame.time, seen.motion, metres_a_pixel)
         across, down = ((np.arange(n) + 0.5 - n / 2) * step / view.focal for n in (columns, rows))
         dip = across * view.axes[2, 0] + (down * view.axes[2, 1] + view.axes[2, 2])[:, None]
-        lit = cv2.cvtColor(seen.thumbnail, cv2.COLOR_BGR2GRAY) >= 0.75 * DARK
+        lit = seen.grey >= 0.75 * DARK
         usable = (dip * reach > height) & lit & ~odd.airframe
 
         layers = cv2.resize(chances, (columns, rows))
@@ -107,7 +109,7 @@ class Surveyor:
         self.hazards.update(seen.frame.time, self._sightings(seen, odd, movers, view, height), visible)
 
     def _sightings(self, seen: Perceived, odd: Oddities, movers: Array, view: View, height: float) -> Sightings:
-        is_person = seen.suspects[:, 5] == self._manifest.labels.index("person")
+        is_person = seen.suspects[:, 5] == self._sees.labels.index("person")
         kinds = np.concatenate([np.where(is_person, PERSON, VEHICLE), np.full(len(movers), MOVER)])
         boxes = np.concatenate([seen.suspects[:, :4], movers])
         places = locate.places(boxes, view, self.level.level)
@@ -120,7 +122,7 @@ class Surveyor:
     def _sure(self, seen: Perceived, odd: Oddities, metres_a_pixel: float) -> Array:
         """Which boxes to abort for: all that move, and all that score well and are not the aircraft's shadow."""
         boxes, small = seen.suspects, seen.network.small
-        sure = boxes[:, 4] >= self._manifest.thresholds.abort
+        sure = boxes[:, 4] >= self._sees.thresholds.abort
         span = (boxes[:, 2:4] - boxes[:, :2]).max(1) * metres_a_pixel
         for index in np.flatnonzero(
             sure & (boxes[:, 4] < BEYOND_DOUBT) & (span < 3 * self._config.landing.rotor_radius)

@@ -5,7 +5,7 @@ A small classifier on DINOv2 features learns from the Graz masks, from AID scene
 VisDrone's training pictures were clustered, and a vision model named each cluster from eight examples.
 The classifier then writes `masks/` for the VisDrone folder, leaving unknown what it is unsure of.
 
-python -m tools.training.terrain_teacher --graz DIR --visdrone DIR --aid DIR
+python -m tools.prepare.terrain_teacher --graz DIR --visdrone DIR --aid DIR
 """
 
 from __future__ import annotations
@@ -22,11 +22,14 @@ from tqdm import tqdm
 from transformers import AutoModel
 
 from alight.arrays import Array
+from alight.labels import TERRAIN
 from alight.sim.ground import BARE, GRASS, OBSTACLE
 
+from ..labels.examples import UNKNOWN, Example, read_examples, read_picture, require_sound
+from ..labels.marks import Report
+from ..networks.detector import Detector
+from ..recipe import Recipe, Source
 from . import folders
-from .network import MEAN, SPREAD, TERRAIN
-from .recipe import HELD_WIDTH
 
 PATCH, WIDTH, SURE = 14, 448, 0.7
 AID_SCENES = {"Forest": OBSTACLE, "Pond": OBSTACLE, "Industrial": OBSTACLE, "Meadow": GRASS, "BareLand": BARE}
@@ -37,7 +40,7 @@ Seeds = list[tuple[torch.Tensor, Array]]  # a grid of features, and a mask that 
 def features(model: torch.nn.Module, picture: Array, width: int = WIDTH) -> torch.Tensor:
     rows, columns = round(picture.shape[0] * width / picture.shape[1] / PATCH), width // PATCH
     small = cv2.resize(picture, (columns * PATCH, rows * PATCH), interpolation=cv2.INTER_AREA)
-    pixels = (torch.from_numpy(small[..., ::-1].copy()).permute(2, 0, 1)[None] - MEAN) / SPREAD
+    pixels = (torch.from_numpy(small[..., ::-1].copy()).permute(2, 0, 1)[None] - Detector.mean) / Detector.spread
     with torch.no_grad():
         tokens: torch.Tensor = model(pixels.bfloat16()).last_hidden_state
     return tokens[0, 1:].reshape(rows, columns, -1)
@@ -52,31 +55,27 @@ def point_seeds(grids: dict[str, torch.Tensor]) -> Seeds:
     return seeds
 
 
-def paint_boxes(mask: Array, item: folders.Labelled) -> Array:
-    scale = mask.shape[1] / item.picture.shape[1]
+def paint_boxes(mask: Array, item: Example) -> Array:
+    scale = mask.shape[1] / item.size[0]
     for x0, y0, x1, y1 in (item.boxes[item.boxes[:, 4] >= 0, :4] * scale).clip(0).round().astype(int):
         mask[y0:y1, x0:x1] = OBSTACLE
     return mask
 
 
 def other_seeds(model: torch.nn.Module, graz: Path, aid: Path) -> Iterator[tuple[torch.Tensor, Array]]:
-    for index, path in enumerate(tqdm(folders.pictures(graz), "graz")):
-        item = folders.read(path, HELD_WIDTH)
-        assert item.terrain is not None
-        yield features(model, item.picture, (448, 224)[index % 2]), item.terrain
+    for index, (path, terrain) in enumerate(tqdm(folders.masked_pictures(graz), "graz")):
+        yield features(model, read_picture(path), (448, 224)[index % 2]), terrain
     for scene, kind in AID_SCENES.items():
         for path in sorted((aid / scene).iterdir())[:80]:
-            middle = np.pad(
-                np.full((3, 3), kind, np.uint8), 4 if scene == "Pond" else 1, constant_values=folders.UNKNOWN
-            )
-            yield features(model, folders.read_picture(path), 154), middle
+            middle = np.pad(np.full((3, 3), kind, np.uint8), 4 if scene == "Pond" else 1, constant_values=UNKNOWN)
+            yield features(model, read_picture(path), 154), middle
 
 
 def examples(seeds: Seeds) -> tuple[torch.Tensor, torch.Tensor]:
     x = torch.cat([tokens.flatten(0, 1) for tokens, _ in seeds])
     grids = [cv2.resize(mask, (t.shape[1], t.shape[0]), interpolation=cv2.INTER_NEAREST_EXACT) for t, mask in seeds]
     y = torch.from_numpy(np.concatenate([grid.ravel() for grid in grids])).long()
-    return x[y != folders.UNKNOWN], y[y != folders.UNKNOWN]
+    return x[y != UNKNOWN], y[y != UNKNOWN]
 
 
 def fit(points: Seeds, others: Seeds) -> torch.nn.Module:
@@ -93,14 +92,12 @@ def fit(points: Seeds, others: Seeds) -> torch.nn.Module:
     return classifier.eval()
 
 
-def write_masks(classifier: torch.nn.Module, paths: list[Path], grids: dict[str, torch.Tensor]) -> None:
-    for path in paths:
-        chances = classifier(grids[path.stem].float()).softmax(-1).detach().numpy()
+def write_masks(classifier: torch.nn.Module, items: list[Example], grids: dict[str, torch.Tensor]) -> None:
+    for item in items:
+        chances = classifier(grids[item.path.stem].float()).softmax(-1).detach().numpy()
         chances = cv2.resize(chances, None, fx=8, fy=8, interpolation=cv2.INTER_LINEAR)
-        mask = np.where(chances.max(-1) > SURE, chances.argmax(-1), folders.UNKNOWN).astype(np.uint8)
-        cv2.imwrite(
-            str(path.parents[1] / "masks" / f"{path.stem}.png"), paint_boxes(mask, folders.read(path, HELD_WIDTH))
-        )
+        mask = np.where(chances.max(-1) > SURE, chances.argmax(-1), UNKNOWN).astype(np.uint8)
+        cv2.imwrite(str(item.path.parents[1] / "masks" / f"{item.path.stem}.png"), paint_boxes(mask, item))
 
 
 def main() -> None:
@@ -110,10 +107,11 @@ def main() -> None:
     args = parser.parse_args()
     torch.manual_seed(0)
     model = AutoModel.from_pretrained("facebook/dinov2-small").bfloat16().eval()
-    paths = folders.pictures(args.visdrone)
-    grids = {path.stem: features(model, folders.read(path, HELD_WIDTH).picture) for path in tqdm(paths, "visdrone")}
+    items = read_examples(args.visdrone, Recipe({}), Source(), report := Report())
+    require_sound(report)
+    grids = {item.path.stem: features(model, item.picture()) for item in tqdm(items, "visdrone")}
     (args.visdrone / "masks").mkdir(exist_ok=True)
-    write_masks(fit(point_seeds(grids), list(other_seeds(model, args.graz, args.aid))), paths, grids)
+    write_masks(fit(point_seeds(grids), list(other_seeds(model, args.graz, args.aid))), items, grids)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Write labelled views of the simulator's drawn parks: python -m tools.training.drawn OUT.
+"""Write labelled views of the simulator's drawn parks: python -m tools.prepare.drawn OUT.
 
 They hold people and cars only. Dogs and bicycles are left out, so that the simulator tests the unlearned check.
 """
@@ -11,19 +11,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from alight.arrays import Array
 from alight.sim import actors
 from alight.sim.ground import OBSTACLE, Ground, draw_park
 from alight.sim.render import render, warp_ground
 from alight.world.view import View, rotation
 
+from ..labels.examples import IGNORE, UNKNOWN
 from . import folders
-from .shadows import add_aircraft_shadows
 
 FIRST_SEED = 900_000  # far from the seeds that flights are scored on
 PARKS, VIEWS, SIZE = 100, 12, (640, 360)
 
 
-def labelled_view(ground: Ground, rng: np.random.Generator) -> folders.Labelled:
+def labelled_view(ground: Ground, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     height = float(np.exp(rng.uniform(np.log(2.2), np.log(40))))
     place = rng.uniform(-45, 45, 2)
     if rng.random() < 0.2:
@@ -46,7 +47,6 @@ def labelled_view(ground: Ground, rng: np.random.Generator) -> folders.Labelled:
                 ),
             )
     picture, seen = render(ground, cast, view, 0.0)
-    add_aircraft_shadows(picture, 8, rng)
     assert ground.kinds is not None
     terrain = warp_ground(ground, ground.kinds, view, 0.0, cv2.INTER_NEAREST)
     rows = []
@@ -54,10 +54,10 @@ def labelled_view(ground: Ground, rng: np.random.Generator) -> folders.Labelled:
         x0, y0, x1, y1 = inside = box.clip(0, SIZE * 2)
         share = (x1 - x0) * (y1 - y0) / np.prod(box[2:] - box[:2])
         if share > 0:
-            rows.append((*inside, int(actor.kind == "vehicle") if share > 0.2 else folders.IGNORE))
-            terrain[int(y0) : int(y1), int(x0) : int(x1)] = folders.UNKNOWN
+            rows.append((*inside, int(actor.kind == "vehicle") if share > 0.2 else IGNORE))
+            terrain[int(y0) : int(y1), int(x0) : int(x1)] = UNKNOWN
             cv2.ellipse(terrain, (((x0 + x1) / 2, (y0 + y1) / 2), (0.7 * (x1 - x0), 0.7 * (y1 - y0)), 0), OBSTACLE, -1)
-    return folders.Labelled(picture, np.array(rows, np.float32).reshape(-1, 5), terrain)
+    return picture, np.array(rows, np.float32).reshape(-1, 5), terrain
 
 
 def main() -> None:
@@ -67,7 +67,7 @@ def main() -> None:
     for seed in range(FIRST_SEED, FIRST_SEED + PARKS):
         ground, rng = draw_park(seed), np.random.default_rng(seed)
         for index in range(VIEWS):
-            folders.write(out, f"{seed}-{index}", labelled_view(ground, rng))
+            folders.write(out, f"{seed}-{index}", *labelled_view(ground, rng))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Readers for VisDrone, YOLO, COCO and Pascal VOC labels."""

@@ -1,0 +1,60 @@
+"""Builds networks, and reads their weights from checkpoints."""
+
+from __future__ import annotations
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from alight.errors import UserError
+
+from ..recipe import NetworkName
+from .crowd import CrowdFcn
+from .detector import Detector
+from .layers import Network
+from .mobilenet import MobileNet
+from .resnet import ResNet
+
+Checkpoint = dict[str, Any]  # network, labels, weights, has_terrain; and for a run, optimiser, step and seconds
+
+
+def build(name: NetworkName, labels: int) -> Network:
+    if name == "crowd-fcn":
+        network: Network = CrowdFcn()
+    elif name == "mobilenet":
+        network = Detector(MobileNet(), labels, (32, 48, 64))
+    else:
+        network = Detector(ResNet(int(name.removeprefix("resnet"))), labels, (64, 96, 128))
+    return network.to(memory_format=torch.channels_last)
+
+
+def read(path: Path) -> Checkpoint:
+    try:
+        saved = torch.load(path, map_location="cpu", weights_only=True)
+    except OSError as error:
+        raise UserError(f"checkpoint {path}: {error.strerror}") from error
+    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError) as error:
+        raise UserError(f"checkpoint {path} is damaged, or was not written by tools.train") from error
+    if not isinstance(saved, dict) or "weights" not in saved:
+        raise UserError(f"checkpoint {path} was not written by tools.train")
+    return saved
+
+
+def write(path: Path, saved: Checkpoint) -> None:
+    """A kill at any moment leaves the last checkpoint whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    torch.save(saved, path.with_suffix(".part"))
+    path.with_suffix(".part").replace(path)
+
+
+def restore(saved: Checkpoint, labels: tuple[str, ...] | None = None) -> Network:
+    """With other labels, those that the checkpoint knows keep what they learnt and the rest start afresh."""
+    labels, weights = labels or saved["labels"], dict(saved["weights"])
+    network = build(saved["network"], len(labels))
+    for name in {"heat.weight", "heat.bias"} & weights.keys():
+        known, fresh = dict(zip(saved["labels"], weights[name], strict=True)), network.state_dict()[name]
+        weights[name] = torch.stack([known.get(label, row) for label, row in zip(labels, fresh, strict=True)])
+    network.load_state_dict(weights)
+    return network

@@ -1,0 +1,69 @@
+"""What the networks share."""
+
+from __future__ import annotations
+
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from alight.errors import UserError
+
+
+class Network(nn.Module):
+    """Takes RGB as (level - mean) / spread, and returns named outputs."""
+
+    mean: float
+    spread: float
+    exported: tuple[str, ...]
+
+    def see(self, levels: Tensor) -> dict[str, Tensor]:
+        """From pictures as the batches hold them: 8-bit, with channels last."""
+        outputs = self(levels.permute(0, 3, 1, 2).float().sub_(self.mean).div_(self.spread))
+        return {name: output.float() for name, output in outputs.items()}
+
+    def load_pretrained(self) -> None:
+        """Begin a first training."""
+
+    def settle(self) -> None:
+        """Prepare trained weights for more training."""
+
+
+class Conv(nn.Module):
+    """Convolution, batch normalisation and ReLU."""
+
+    def __init__(
+        self, cin: int, cout: int, kernel: int = 1, stride: int = 1, *, depthwise: bool = False, relu: bool = True
+    ) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(cin, cout, kernel, stride, kernel // 2, groups=cin if depthwise else 1, bias=False)
+        self.bn = nn.BatchNorm2d(cout, momentum=0.03)
+        self.relu, self.settled = relu, False
+
+    def settle(self) -> None:
+        """Keep the batch statistics, and the 5x5 depthwise filters. Together they are a third of a CPU step."""
+        self.settled = True
+        self.requires_grad_(self.conv.groups == 1 or self.conv.kernel_size[0] <= 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        conv, bn, weight, bias = self.conv, self.bn, self.conv.weight, None
+        if self.settled:
+            gain = bn.weight * (bn.running_var + bn.eps).rsqrt()
+            weight, bias = weight * gain[:, None, None, None], bn.bias - bn.running_mean * gain
+        # oneDNN's bfloat16 gradient for these is 5 to 20 times slower than its float one.
+        slow = conv.groups > 1 and (conv.stride[0] > 1 or (conv.kernel_size[0] > 3 and weight.requires_grad))
+        if self.training and slow and x.is_cpu:
+            with torch.autocast("cpu", enabled=False):
+                x = functional.conv2d(x.float(), weight, bias, conv.stride, conv.padding, 1, conv.groups).to(x.dtype)
+        else:
+            x = functional.conv2d(x, weight, bias, conv.stride, conv.padding, 1, conv.groups)
+        x = x if self.settled else bn(x)
+        return functional.relu(x, inplace=self.training) if self.relu else x
+
+
+def published_weights(repository: str) -> dict[str, Tensor]:
+    try:
+        return load_file(hf_hub_download(repository, "model.safetensors"))
+    except OSError as error:
+        raise UserError(f"cannot download {repository}: {error}") from error

@@ -1,0 +1,145 @@
+"""The recipe file that drives every tool. docs/training.md describes each key."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from alight.cli.main import Parser, guarded
+from alight.config import InputSize, Section, read_toml
+from alight.engines.bundle import Side, Thresholds
+from alight.errors import UserError
+from alight.labels import GROUND_LABELS
+
+CHECKPOINTS = Path(__file__).parent / "checkpoints"
+Chance = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e6)]
+Weight = Annotated[float, Meta(ge=0, le=100)]
+Pixels = Annotated[int, Meta(ge=32, le=8192)]
+Format = Literal["visdrone", "yolo", "coco", "voc"]
+NetworkName = Literal["mobilenet", "resnet18", "resnet50", "crowd-fcn"]
+
+
+class Source(Section, frozen=True):
+    format: Format | None = None
+    share: Positive = 1.0
+    across: tuple[Pixels, Pixels] = (480, 1280)  # the least and most that a whole picture's width is drawn at
+    nadir: bool = False  # seen from straight above, so any quarter turn is a real view
+    weight: Positive = 1.0  # on the loss; a crop with one person would otherwise count for little beside a crowd
+    paste: Weight = 0.0
+    shadows: Weight = 0.0
+    hold_out: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
+    skip_others: bool = False
+
+
+class Losses(Section, frozen=True):
+    centre: Literal["quality", "focal"] = "quality"
+    box: Literal["giou", "ciou"] = "giou"
+    graph: Weight = 0.0
+    count: Weight = 0.0
+
+
+class Augment(Section, frozen=True):
+    mosaic: Chance = 0.0
+    mixup: Chance = 0.0
+    rotate: Annotated[float, Meta(ge=0, le=45)] = 0.0
+    blur: Chance = 0.1
+    haze: Chance = 0.08
+    dusk: Chance = 0.08
+    shade: Chance = 0.1
+    cutouts: str | None = None
+    favour_rare: bool = True
+
+
+class Teacher(Section, frozen=True):
+    checkpoint: str
+    objects: Weight = 1.0
+    terrain: Weight = 1.0
+
+
+class Size(Section, frozen=True):
+    input: tuple[Side, Side]
+    thresholds: dict[str, float] = {}  # those that differ from the recipe's
+    also: InputSize | None = None
+
+
+class Recipe(Section, frozen=True):
+    sources: Annotated[dict[str, Source], Meta(min_length=1)]
+    network: NetworkName = "mobilenet"
+    start: str | None = None
+    labels: Annotated[tuple[str, ...], Meta(min_length=1, max_length=100)] = GROUND_LABELS
+    classes: dict[str, str] = {}
+    minutes: Positive = 10.0
+    rate: Annotated[float, Meta(gt=0, le=1)] = 0.001
+    optimiser: Literal["muon", "adamw"] = "muon"
+    weight_decay: Chance = 0.01
+    crop: Side = 256
+    batch: Annotated[int, Meta(ge=2, le=4096)] = 16
+    seed: Annotated[int, Meta(ge=0)] = 0
+    losses: Losses = Losses()
+    augment: Augment = Augment()
+    teacher: Teacher | None = None
+    sizes: dict[InputSize, Size] = field(default_factory=lambda: {"default": Size((640, 384))})
+    thresholds: Thresholds = Thresholds()
+    scores: dict[str, Literal["boxes", "walkers", "graz", "aeroscapes"]] = {}
+    variants: dict[str, list[str]] = {}
+
+
+@dataclass(frozen=True)
+class Job:
+    """A recipe, and where its data and results are."""
+
+    path: Path
+    recipe: Recipe
+    data: Path
+    out: Path
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.out / "checkpoint.pt"
+
+    @property
+    def bundle(self) -> Path:
+        return self.out / "bundle"
+
+    def weights(self, name: str) -> Path:
+        """A shipped checkpoint by name, or any other by its path."""
+        shipped = CHECKPOINTS / f"{name}.pt"
+        return shipped if shipped.is_file() else Path(name)
+
+
+def open_job(path: Path, data: Path | None = None, out: Path | None = None, settings: Sequence[str] = ()) -> Job:
+    recipe = read_toml(path, Recipe, settings)
+    if "default" not in recipe.sizes:
+        raise UserError(f"{path}: sizes has no `default`")
+    for name, source in recipe.sources.items():
+        if source.across[0] > source.across[1]:
+            raise UserError(f"{path}: sources.{name}.across must be the least width, then the most")
+    for name, label in recipe.classes.items():
+        if label not in (*recipe.labels, "skip", "ignore"):
+            raise UserError(f"{path}: classes.{name} must be skip, ignore or one of {', '.join(recipe.labels)}")
+    return Job(path, recipe, data or path.parent, out or Path("runs") / path.stem)
+
+
+def parser(summary: str | None) -> Parser:
+    """The arguments that every tool takes."""
+    made = Parser(description=summary)
+    made.add_argument("recipe", type=Path)
+    made.add_argument("--data", type=Path, help="holds the folders that the recipe names (default: its own folder)")
+    made.add_argument("--out", type=Path, help="the run's folder (default: runs/ and the recipe's name)")
+    made.add_argument("--set", metavar="KEY=VALUE", action="append", default=[], help="override a recipe key")
+    return made
+
+
+def run(arguments: Parser, work: Callable[[Job, argparse.Namespace], int]) -> None:
+    def start() -> int:
+        args = arguments.parse_args()
+        return work(open_job(args.recipe, args.data, args.out, args.set), args)
+
+    sys.exit(guarded(start))

@@ -1,0 +1,1 @@
+"""Scores, taken through the installed product."""
