@@ -2,7 +2,7 @@
 
 PYTHON is an interpreter with ultralytics, openvino and lap. DIR holds yolo11n.pt and yolo26n.pt; without it
 the peers are built untrained, which leaves their NMS and tracker nothing to do and so favours them.
-All run on one core, taking turns, on the same decoded 1080p frames. Decoding is not timed.
+All run on one core, taking turns, on the same decoded frames and at the same input size. Decoding is not timed.
 """
 
 import argparse
@@ -35,15 +35,16 @@ from alight.links.shm import Slot
 from alight.perception.models import load_detector
 from alight.records import Sight
 
-SIZE, FRAMES, ROUNDS, FPS = (1920, 1080), 100, 5, 10
+FRAMES, ROUNDS, FPS = 100, 5, 10
+SIZES = {"ground": ((1920, 1080), (640, 384)), "sky": ((1280, 720), (1280, 736))}  # the frame, and the input
 PEERS = ("yolo11n", "yolo26n")
 SETTINGS = ["threads=1", "zmq.publish=tcp://127.0.0.1:*", "shm.name=alight-benchmark", "camera.source=benchmark"]
 Round = Callable[[], list[float]]
 
 
-def ours(frames: Array, stack: contextlib.ExitStack) -> Round:
+def ours(frames: Array, role: str, stack: contextlib.ExitStack) -> Round:
     """The daemon's whole path: the vision side, its shared memory, alerts, and a ZeroMQ subscriber's receipt."""
-    settings, numbers = config.load(None, SETTINGS), itertools.count()
+    settings, numbers = config.load(None, [*SETTINGS, f"camera.role={role}"]), itertools.count()
     vision, outputs, slot = (
         Vision(settings, load_detector(settings), live=True),
         Outputs(settings, stack),
@@ -72,8 +73,14 @@ def ours(frames: Array, stack: contextlib.ExitStack) -> Round:
     return go
 
 
-def peer(python: Path, model: Path, folder: Path, stack: contextlib.ExitStack) -> Round:
-    command = [python.absolute(), Path(__file__).with_name("peer.py"), model.absolute(), folder / "frames.npy"]
+def peer(python: Path, model: Path, folder: Path, size: tuple[int, int], stack: contextlib.ExitStack) -> Round:
+    command: list[Path | str] = [
+        python.absolute(),
+        Path(__file__).with_name("peer.py"),
+        model.absolute(),
+        folder / "frames.npy",
+    ]
+    command += map(str, size)
     quiet = os.environ | {
         "YOLO_OFFLINE": "1",
         "YOLO_AUTOINSTALL": "0",
@@ -102,7 +109,7 @@ def _resident(pid: int) -> int:
     )
 
 
-def memory(video: Path) -> float:
+def memory(video: Path, role: str) -> float:
     """The most megabytes that `alight run` and its child hold while playing the video.
 
     This is RSS, an upper bound on PSS. PSS itself would flatter them, as this process shares their libraries.
@@ -116,7 +123,7 @@ def memory(video: Path) -> float:
         "--camera",
         str(video),
     ]
-    with subprocess.Popen([*command, "--mavlink", "udpin:127.0.0.1:0"]) as daemon:
+    with subprocess.Popen([*command, f"--role={role}", "--mavlink", "udpin:127.0.0.1:0"]) as daemon:
         most = 0
         while daemon.poll() is None:
             with contextlib.suppress(OSError):
@@ -132,21 +139,23 @@ def main() -> None:
     parser.add_argument("video", type=Path)
     parser.add_argument("--peers", type=Path, required=True)
     parser.add_argument("--weights", type=Path)
+    parser.add_argument("--role", choices=SIZES, default="ground")
     args = parser.parse_args()
-    frames = np.stack([cv2.resize(frame.picture, SIZE) for frame in itertools.islice(Recording(args.video), FRAMES)])
+    size, inner = SIZES[args.role]
+    frames = np.stack([cv2.resize(frame.picture, size) for frame in itertools.islice(Recording(args.video), FRAMES)])
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         np.save(folder / "frames.npy", frames)
-        writer = open_video(folder / "1080p.mp4", FPS, SIZE)
+        writer = open_video(folder / "frames.mp4", FPS, size)
         for picture in frames:
             writer.write(picture)
         writer.release()
-        megabytes = memory(folder / "1080p.mp4")
+        megabytes = memory(folder / "frames.mp4", args.role)
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-        rounds = {"alight": ours(frames, stack)}
+        rounds = {"alight": ours(frames, args.role, stack)}
         for name in PEERS:
             rounds[name] = peer(
-                args.peers, args.weights / f"{name}.pt" if args.weights else Path(f"{name}.yaml"), folder, stack
+                args.peers, args.weights / f"{name}.pt" if args.weights else Path(f"{name}.yaml"), folder, inner, stack
             )
         times: dict[str, list[float]] = {name: [] for name in rounds}
         for turn in range(ROUNDS + 1):
@@ -156,7 +165,7 @@ def main() -> None:
     for name, each in times.items():
         median, ratio = statistics.median(each), statistics.median(each) / statistics.median(times["alight"])
         print(f"{name:8} median {median:6.2f} ms, p99 {np.percentile(each, 99):6.2f} ms, {ratio:.2f}x alight's time")
-    print(f"alight run at 1080p: {megabytes:.0f} MB at most, the RSS of all processes summed")
+    print(f"alight run at {size[1]}p: {megabytes:.0f} MB at most, the RSS of all processes summed")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def measure(job: Job, team: Team) -> Scores:
         saved = checkpoints.read(job.checkpoint)
         model = convert.Exported(checkpoints.restore(saved))
         bundle.write(job.bundle, bundle.describe(job.recipe, saved, model.network), {ONNX: convert.to_onnx(model)})
-        scores = all_scores(job, Product(str(job.bundle), engine="onnx"))
+        scores = all_scores(job, Product(str(job.bundle), engine="onnx", role=job.recipe.role))
         flat = {f"{name} {key}": value for name in scores for key, value in scores[name].items()}
         path.write_text(json.dumps({"steps": saved["step"]} | flat, indent=1))
     return json.loads(path.read_text())

@@ -6,10 +6,12 @@ import argparse
 import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from alight.arrays import Array
+from alight.config import InputSize
 from alight.engines.bundle import ONNX, Manifest
 
 from .exporting import bundle, convert
@@ -40,7 +42,7 @@ def calibration(job: Job, batches: Batches, manifest: Manifest, size: tuple[int,
 
 def int8_loss(job: Job, manifest: Manifest, folders: list[Path], size: str) -> tuple[str, float] | None:
     """The measure that decides, and the points that INT8 loses on it. None if there is nothing to score on."""
-    exact, rounded = (box_scores(job, Product(str(folder), size)) for folder in folders)
+    exact, rounded = (box_scores(job, Product(str(folder), size, role=job.recipe.role)) for folder in folders)
     first = job.recipe.labels[0]
     for measure in ("crowd_auc",) if manifest.head == "crowd" else (f"small_{first}_ap50", f"{first}_ap50"):
         if losses := [exact[name][measure] - rounded[name][measure] for name in exact if measure in exact[name]]:
@@ -72,8 +74,11 @@ def export(job: Job, checkpoint: Path, folder: Path) -> None:
     candidates = [job.out / "float", job.out / "int8"]
     for candidate, files in zip(candidates, (exact, rounded), strict=True):
         bundle.write(candidate, manifest, files)
+    losses = {
+        name: int8_loss(job, manifest, candidates, name) for name in manifest.sizes if name in get_args(InputSize)
+    }
     for name in manifest.sizes:
-        loss = int8_loss(job, manifest, candidates, name)
+        loss = losses.get(name, losses["default"])  # a size that serves the others was scored with them
         cheap = loss is not None and loss[1] < MOST_LOSS
         weights[f"{name}.tflite"] = (rounded if cheap else exact)[f"{name}.tflite"]
         cost = f"INT8 loses {loss[1]:.1f} points of {loss[0]}" if loss else "there are no pictures to score INT8 on"

@@ -4,8 +4,9 @@ import argparse
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
-from alight.config import Config
+from alight.config import Camera, Config, InputSize, Role
 from alight.engines.bundle import Bundle, find_model
 from alight.errors import UserError
 
@@ -15,8 +16,8 @@ from .scoring.product import Product, alight
 from .scoring.sets import all_scores
 
 # How far a figure may worsen: about what two runs of one recipe differ by. The first ending that fits applies.
-SLACK = {"milliseconds": 0.1, "track_changes": 1.0, "ap50": 0.5, "_px": 3.0, "": 2.0}
-LOWER_IS_BETTER = ("milliseconds", "track_changes")
+SLACK = {"milliseconds": 0.1, "track_changes": 1.0, "_clips": 1.0, "ap50": 0.5, "_px": 3.0, "": 2.0}
+LOWER_IS_BETTER = ("milliseconds", "track_changes", "false_clips", "alerts")
 ROUNDS = 3
 
 
@@ -50,8 +51,8 @@ def _speed(products: list[Product], size: str) -> Row:
     return Row(f"{size} milliseconds", old, new)
 
 
-def _bundle(name: str) -> Bundle:
-    found = find_model(Config(model=name))
+def _bundle(name: str, role: Role) -> Bundle:
+    found = find_model(Config(model=name, camera=Camera(role=role)))
     if isinstance(found, Path):
         raise UserError(f"{name} is not a bundle")
     return found
@@ -59,14 +60,14 @@ def _bundle(name: str) -> Bundle:
 
 def main(job: Job, args: argparse.Namespace) -> int:
     names = (
-        args.against or ("crowd-fcn" if job.recipe.network == "crowd-fcn" else "ground"),
+        args.against or ("crowd-fcn" if job.recipe.network == "crowd-fcn" else job.recipe.role),
         args.model or str(job.bundle),
     )
-    old, new = map(_bundle, names)
+    old, new = (_bundle(name, job.recipe.role) for name in names)
     lost = [f"the {size} size" for size in old.manifest.sizes if size not in new.manifest.sizes]
     lost += [f"landing: {new.sees.landing_gap}"] * bool(new.sees.landing_gap and not old.sees.landing_gap)
-    for size in (size for size in old.manifest.sizes if size in new.manifest.sizes):
-        products = [Product(name, size) for name in names]
+    for size in (size for size in get_args(InputSize) if size in old.manifest.sizes and size in new.manifest.sizes):
+        products = [Product(name, size, role=job.recipe.role) for name in names]
         before, after = (all_scores(job, product) for product in products)
         for row in [*compare(before, after, size), _speed(products, size)]:
             now = "none" if row.new is None else f"{row.new:.1f}"

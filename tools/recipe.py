@@ -10,25 +10,27 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
+from msgspec.structs import replace
 
 from alight.cli.main import Parser, guarded
-from alight.config import InputSize, Section, read_toml
-from alight.engines.bundle import Side, Thresholds
+from alight.config import Role, Section, read_toml
+from alight.engines.bundle import Side, SizeName, Thresholds
 from alight.errors import UserError
-from alight.labels import GROUND_LABELS
+from alight.labels import GROUND_LABELS, LABELS
 
 CHECKPOINTS = Path(__file__).parent / "checkpoints"
 Chance = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Weight = Annotated[float, Meta(ge=0, le=100)]
 Pixels = Annotated[int, Meta(ge=32, le=8192)]
+Width = Annotated[int, Meta(ge=8, le=512)]
 Format = Literal["visdrone", "yolo", "coco", "voc"]
 NetworkName = Literal["mobilenet", "resnet18", "resnet50", "crowd-fcn"]
 
 
 class Source(Section, frozen=True):
     format: Format | None = None
-    share: Positive = 1.0
+    share: Weight = 1.0  # 0 leaves it out
     across: tuple[Pixels, Pixels] = (480, 1280)  # the least and most that a whole picture's width is drawn at
     nadir: bool = False  # seen from straight above, so any quarter turn is a real view
     weight: Positive = 1.0  # on the loss; a crop with one person would otherwise count for little beside a crowd
@@ -38,9 +40,17 @@ class Source(Section, frozen=True):
     skip_others: bool = False
 
 
+class Neck(Section, frozen=True):
+    widths: tuple[Width, Width, Width] | None = None  # channels at strides 4, 8 and 16; by default the backbone's own
+    deconvolution: bool = False
+    cross_stage: bool = False
+
+
 class Losses(Section, frozen=True):
     centre: Literal["quality", "focal"] = "quality"
     box: Literal["giou", "ciou"] = "giou"
+    background: Positive = 1.0
+    naming: Weight = 0.0
     graph: Weight = 0.0
     count: Weight = 0.0
 
@@ -66,13 +76,16 @@ class Teacher(Section, frozen=True):
 class Size(Section, frozen=True):
     input: tuple[Side, Side]
     thresholds: dict[str, float] = {}  # those that differ from the recipe's
-    also: InputSize | None = None
+    also: SizeName | None = None
 
 
 class Recipe(Section, frozen=True):
     sources: Annotated[dict[str, Source], Meta(min_length=1)]
+    role: Role = "ground"
     network: NetworkName = "mobilenet"
+    neck: Neck = Neck()
     start: str | None = None
+    new_heads: bool = False  # take only the backbone from `start`, as another role or neck does too
     labels: Annotated[tuple[str, ...], Meta(min_length=1, max_length=100)] = GROUND_LABELS
     classes: dict[str, str] = {}
     minutes: Positive = 10.0
@@ -85,9 +98,9 @@ class Recipe(Section, frozen=True):
     losses: Losses = Losses()
     augment: Augment = Augment()
     teacher: Teacher | None = None
-    sizes: dict[InputSize, Size] = field(default_factory=lambda: {"default": Size((640, 384))})
+    sizes: dict[SizeName, Size] = field(default_factory=lambda: {"default": Size((640, 384))})
     thresholds: Thresholds = Thresholds()
-    scores: dict[str, Literal["boxes", "walkers", "graz", "aeroscapes"]] = {}
+    scores: dict[str, Literal["boxes", "walkers", "graz", "aeroscapes", "clips", "no-drones"]] = {}
     variants: dict[str, list[str]] = {}
 
 
@@ -116,6 +129,13 @@ class Job:
 
 def open_job(path: Path, data: Path | None = None, out: Path | None = None, settings: Sequence[str] = ()) -> Job:
     recipe = read_toml(path, Recipe, settings)
+    recipe = replace(recipe, sources={name: source for name, source in recipe.sources.items() if source.share})
+    if not recipe.sources:
+        raise UserError(f"{path}: every source has a share of 0")
+    if recipe.labels == GROUND_LABELS:
+        recipe = replace(recipe, labels=LABELS[recipe.role])
+    if recipe.role == "sky" and ("drone" not in recipe.labels or recipe.network == "crowd-fcn"):
+        raise UserError(f"{path}: a sky model must be a detector with the label `drone`")
     if "default" not in recipe.sizes:
         raise UserError(f"{path}: sizes has no `default`")
     for name, source in recipe.sources.items():

@@ -41,16 +41,17 @@ class Stream(IterableDataset):
 def _opening(job: Job) -> Checkpoint:
     """The run's own checkpoint if it has one, else the weights that it starts from."""
     recipe = job.recipe
-    basis: Checkpoint = {"network": recipe.network, "labels": recipe.labels}
-    basis |= {"settled": recipe.start is not None, "method": recipe.optimiser}
+    basis = checkpoints.shape(recipe) | {"method": recipe.optimiser}
     if job.checkpoint.exists():
         saved = checkpoints.read(job.checkpoint)
         if any(saved.get(key) != value for key, value in basis.items()):
-            raise UserError(f"{job.checkpoint} has another network, labels, start or optimiser: choose a new --out")
+            raise UserError(
+                f"{job.checkpoint} has another network, role, neck, labels or optimiser: choose a new --out"
+            )
         return saved
     torch.manual_seed(recipe.seed)
     if recipe.start is None:
-        network = checkpoints.build(recipe.network, len(recipe.labels))
+        network, settled = checkpoints.build(basis), None
         network.load_pretrained()
     else:
         start = checkpoints.read(job.weights(recipe.start))
@@ -58,8 +59,12 @@ def _opening(job: Job) -> Checkpoint:
             raise UserError(
                 f"start {recipe.start} is a {start['network']}, but the recipe's network is {recipe.network}"
             )
-        network = checkpoints.restore(start, recipe.labels)
-    return basis | {"weights": network.state_dict(), "step": 0, "seconds": 0.0}
+        if not recipe.new_heads and all(start[key] == basis[key] for key in ("role", "neck")):
+            network, settled = checkpoints.restore(start, recipe.labels), "whole"
+        else:
+            network, settled = checkpoints.build(basis), "backbone"
+            network.backbone = checkpoints.restore(start).backbone
+    return basis | {"settled": settled, "weights": network.state_dict(), "step": 0, "seconds": 0.0}
 
 
 def _teacher(job: Job) -> Network | None:
@@ -67,6 +72,8 @@ def _teacher(job: Job) -> Network | None:
     if teacher is None:
         return None
     saved = checkpoints.read(job.weights(teacher.checkpoint))
+    if saved["role"] != job.recipe.role:
+        raise UserError(f"the teacher is a {saved['role']} model")
     if "crowd-fcn" in (saved["network"], job.recipe.network):
         raise UserError("crowd-fcn can be neither teacher nor pupil")
     if teacher.objects and tuple(saved["labels"]) != job.recipe.labels:
@@ -94,7 +101,7 @@ def train(job: Job, team: Team, workers: int = 0) -> None:
     saved["has_terrain"] = batches.has_terrain or bool(recipe.teacher and recipe.teacher.terrain)
     network, teacher = checkpoints.restore(saved).to(team.device), teacher and teacher.to(team.device)
     if saved["settled"]:
-        network.settle()
+        network.settle(saved["settled"] == "whole")
     optimiser = Optimiser(network, recipe)
     if "optimiser" in saved:
         optimiser.restore(saved["optimiser"])

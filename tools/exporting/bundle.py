@@ -50,7 +50,7 @@ def describe(recipe: Recipe, saved: Checkpoint, network: Network) -> Manifest:
         sizes[name] = Size(size.input, limits, size.also)
     head, labels = ("crowd", ()) if judges else ("centres", tuple(saved["labels"]))
     levels = Input("rgb", network.mean, network.spread)
-    return Manifest(1, "ground", head, labels, saved["has_terrain"] and not judges, levels, sizes, {})  # type: ignore[arg-type]
+    return Manifest(1, saved["role"], head, labels, saved["has_terrain"] and not judges, levels, sizes, {})  # type: ignore[arg-type]
 
 
 def _without_nulls(table: dict[str, object]) -> dict[str, object]:

@@ -20,7 +20,6 @@ from alight.engines.onnx import OnnxEngine
 from alight.engines.tflite import TfliteEngine, without_banner
 from alight.errors import UserError
 
-from ..networks.detector import Detector
 from ..networks.layers import Network
 
 # Calibration averages each picture's extremes, which would cut off the surest scores and the largest boxes.
@@ -34,7 +33,7 @@ class Exported(torch.nn.Module):
         super().__init__()
         # The TFLite converter knows weights by their address. It copies channels-last ones, and then mixes them up.
         self.network = network.to(memory_format=torch.contiguous_format)
-        if isinstance(network, Detector):
+        if "terrain" in network.exported:
             with torch.no_grad():  # softmax ignores what the terrain logits share, so INT8 should spend no range on it
                 for parameter in network.terrain.parameters():
                     parameter -= parameter.mean(0)

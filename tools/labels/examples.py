@@ -88,10 +88,10 @@ def _example(sheet: Sheet, recipe: Recipe, skip_others: bool, report: Report) ->
             x0, y0, x1, y1 = np.multiply(mark.box, size * 2 if sheet.fractions else 1).tolist()
             if x1 < x0 or y1 < y0:
                 raise UserError(f"{mark.where}: the box has a negative width or height")
-            if x0 > size[0] or y0 > size[1] or x1 < 0 or y1 < 0:
+            if (x0 > size[0] or y0 > size[1] or x1 < 0 or y1 < 0) and x1 > x0 and y1 > y0:
                 raise UserError(f"{mark.where}: the box lies outside the picture, which is {size[0]}x{size[1]}")
             row = max(x0, 0), max(y0, 0), min(x1, size[0]), min(y1, size[1]), label
-            if row[0] == row[2] or row[1] == row[3]:
+            if row[0] >= row[2] or row[1] >= row[3]:
                 report.notes.append(f"{mark.where}: a box with no area is left out")
             elif label is not None:
                 rows.append(row)

@@ -6,27 +6,32 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import torch
 
 from alight.errors import UserError
 
-from ..recipe import NetworkName
+from ..recipe import Neck, Recipe
 from .crowd import CrowdFcn
 from .detector import Detector
 from .layers import Network
 from .mobilenet import MobileNet
 from .resnet import ResNet
 
-Checkpoint = dict[str, Any]  # network, labels, weights, has_terrain; and for a run, optimiser, step and seconds
+Checkpoint = dict[str, Any]  # a shape, weights and has_terrain; and for a run, optimiser, step and seconds
 
 
-def build(name: NetworkName, labels: int) -> Network:
-    if name == "crowd-fcn":
+def shape(recipe: Recipe) -> Checkpoint:
+    neck = msgspec.structs.asdict(recipe.neck)
+    return {"network": recipe.network, "role": recipe.role, "neck": neck, "labels": recipe.labels}
+
+
+def build(wanted: Checkpoint) -> Network:
+    if (name := wanted["network"]) == "crowd-fcn":
         network: Network = CrowdFcn()
-    elif name == "mobilenet":
-        network = Detector(MobileNet(), labels, (32, 48, 64))
     else:
-        network = Detector(ResNet(int(name.removeprefix("resnet"))), labels, (64, 96, 128))
+        backbone = MobileNet() if name == "mobilenet" else ResNet(int(name.removeprefix("resnet")))
+        network = Detector(backbone, len(wanted["labels"]), Neck(**wanted["neck"]), wanted["role"] == "ground")
     return network.to(memory_format=torch.channels_last)
 
 
@@ -52,7 +57,7 @@ def write(path: Path, saved: Checkpoint) -> None:
 def restore(saved: Checkpoint, labels: tuple[str, ...] | None = None) -> Network:
     """With other labels, those that the checkpoint knows keep what they learnt and the rest start afresh."""
     labels, weights = labels or saved["labels"], dict(saved["weights"])
-    network = build(saved["network"], len(labels))
+    network = build(saved | {"labels": labels})
     for name in {"heat.weight", "heat.bias"} & weights.keys():
         known, fresh = dict(zip(saved["labels"], weights[name], strict=True)), network.state_dict()[name]
         weights[name] = torch.stack([known.get(label, row) for label, row in zip(labels, fresh, strict=True)])

@@ -9,27 +9,54 @@ from torch.nn import functional
 from alight.labels import TERRAIN
 from alight.perception.network import GREY
 
+from ..recipe import Neck
 from .layers import Conv, Network
 from .mobilenet import MobileNet
 from .resnet import ResNet
+
+NARROW = 8
 
 
 def _double(x: Tensor) -> Tensor:
     return functional.interpolate(x, scale_factor=2.0, mode="nearest")
 
 
+def _deconvolution(channels: int) -> nn.Module:
+    """It starts as bilinear interpolation."""
+    layer, taps = nn.ConvTranspose2d(channels, channels, 4, 2, 1, bias=False), torch.tensor([1, 3, 3, 1]) / 4
+    layer.weight.data = torch.eye(channels)[..., None, None] * torch.outer(taps, taps)
+    return layer
+
+
+class CrossStage(nn.Module):
+    """A narrow copy of each stage is added to every later one. It starts by adding nothing."""
+
+    def __init__(self, channels: tuple[int, ...]) -> None:
+        super().__init__()
+        self.narrow = nn.ModuleList(Conv(each, NARROW) for each in channels[:-1])
+        self.widen = nn.ModuleList(nn.Conv2d(NARROW * n, each, 1, bias=False) for n, each in enumerate(channels) if n)
+        for layer in self.widen:
+            nn.init.zeros_(layer.weight)
+
+    def forward(self, steps: list[nn.Module], x: Tensor) -> list[Tensor]:
+        features, carried = [steps[0](x)], list[Tensor]()
+        for step, narrow, widen in zip(steps[1:], self.narrow, self.widen, strict=True):
+            carried = [functional.max_pool2d(each, 2) for each in (*carried, narrow(features[-1]))]
+            features.append(step(features[-1]) + widen(torch.cat(carried, 1)))
+        return features
+
+
 class Detector(Network):
-    """Centre logits and boxes at stride 4, and terrain logits at stride 8.
+    """Centre logits and boxes at stride 4, and for the ground role terrain logits at stride 8.
 
     A box is (dx, dy, log w, log h) in cells, from the middle of its own cell.
     """
 
     mean, spread = float(GREY), 58.0  # about those that the backbones were trained on
-    exported = ("heat", "box", "terrain")
 
-    def __init__(self, backbone: MobileNet | ResNet, labels: int, widths: tuple[int, int, int]) -> None:
-        """`widths` are the pyramid's channels at strides 4, 8 and 16."""
+    def __init__(self, backbone: MobileNet | ResNet, labels: int, neck: Neck, ground: bool) -> None:
         super().__init__()
+        widths = neck.widths or ((32, 48, 64) if isinstance(backbone, MobileNet) else (64, 96, 128))
         (c4, c8, c16, c32), (p4, p8, p16) = backbone.channels, widths
         self.backbone = backbone
         self.top32 = Conv(c32, p16, relu=False)
@@ -42,29 +69,40 @@ class Detector(Network):
         self.mix4 = Conv(p4, p4, 3)
         self.heat = nn.Conv2d(p4, labels, 1)
         self.box = nn.Conv2d(p4, 4, 1)
-        self.terrain16 = Conv(p16, 32, 3)
-        self.terrain8 = Conv(p8, 32)
-        self.terrain = nn.Conv2d(32, len(TERRAIN), 1)
-        self.whole = nn.Linear(p16, 2)  # the crowd network's second heads, for training alone
+        self.cross = CrossStage(backbone.channels) if neck.cross_stage else None
+        self.up = nn.ModuleList(
+            _deconvolution(each) if neck.deconvolution else nn.Upsample(scale_factor=2.0) for each in (p16, p8, p4)
+        )
+        self.exported = ("heat", "box", "terrain")[: 2 + ground]
+        if ground:
+            self.terrain16 = Conv(p16, 32, 3)
+            self.terrain8 = Conv(p8, 32)
+            self.terrain = nn.Conv2d(32, len(TERRAIN), 1)
+            self.whole = nn.Linear(p16, 2)  # the crowd network's second heads, for training alone
         nn.init.constant_(self.heat.bias, -4.6)
         nn.init.normal_(self.box.weight, std=0.01)
 
     def load_pretrained(self) -> None:
         self.backbone.load_pretrained()
 
-    def settle(self) -> None:
-        for layer in self.modules():
+    def settle(self, whole: bool = True) -> None:
+        for layer in (self if whole else self.backbone).modules():
             if isinstance(layer, Conv):
                 layer.settle()
         self.backbone.stem.requires_grad_(False)
 
+    def _features(self, x: Tensor) -> list[Tensor]:
+        steps = self.backbone.steps()
+        return self.cross(steps, x) if self.cross else [x := step(x) for step in steps]
+
     def forward(self, picture: Tensor) -> dict[str, Tensor]:
-        c4, c8, c16, c32 = self.backbone(picture)
-        p16 = torch.relu(self.side16(c16) + _double(self.top32(c32)))
-        p8 = self.mix8(torch.relu(self.side8(c8) + _double(self.mix16(p16))))
-        p4 = self.mix4(torch.relu(self.side4(c4) + _double(self.narrow8(p8))))
-        terrain = self.terrain(self.terrain8(p8) + _double(self.terrain16(p16)))
-        outputs = {"heat": self.heat(p4), "box": self.box(p4), "terrain": terrain}
-        if self.training:
-            outputs["clustering"], outputs["count"] = self.whole(p16.mean((2, 3))).unbind(1)
+        c4, c8, c16, c32 = self._features(picture)
+        p16 = torch.relu(self.side16(c16) + self.up[0](self.top32(c32)))
+        p8 = self.mix8(torch.relu(self.side8(c8) + self.up[1](self.mix16(p16))))
+        p4 = self.mix4(torch.relu(self.side4(c4) + self.up[2](self.narrow8(p8))))
+        outputs = {"heat": self.heat(p4), "box": self.box(p4)}
+        if "terrain" in self.exported:
+            outputs["terrain"] = self.terrain(self.terrain8(p8) + _double(self.terrain16(p16)))
+            if self.training:
+                outputs["clustering"], outputs["count"] = self.whole(p16.mean((2, 3))).unbind(1)
         return outputs

@@ -26,8 +26,8 @@ class Network(nn.Module):
     def load_pretrained(self) -> None:
         """Begin a first training."""
 
-    def settle(self) -> None:
-        """Prepare trained weights for more training."""
+    def settle(self, whole: bool = True) -> None:
+        """Prepare trained weights for more training: all of them, or the backbone's."""
 
 
 class Conv(nn.Module):

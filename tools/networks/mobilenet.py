@@ -51,10 +51,6 @@ class MobileNet(nn.Module):
             renamed[name] = value
         self.load_state_dict({name: renamed[name] for name in self.state_dict()})
 
-    def forward(self, x: Tensor) -> list[Tensor]:
-        x = self.stem(x)
-        features = []
-        for block in self.blocks:
-            x = block(x)
-            features.append(x)
-        return features
+    def steps(self) -> list[nn.Module]:
+        """Each gives the next of strides 4, 8, 16 and 32."""
+        return [nn.Sequential(self.stem, self.blocks[0]), *self.blocks[1:]]

@@ -6,7 +6,6 @@ import re
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from .layers import Conv, published_weights
 
@@ -45,9 +44,6 @@ class ResNet(nn.Module):
             renamed[name.replace("downsample.0", "skip.conv").replace("downsample.1", "skip.bn")] = value
         self.load_state_dict({name: renamed[name] for name in self.state_dict()})
 
-    def forward(self, x: Tensor) -> list[Tensor]:
-        x, features = functional.max_pool2d(self.stem(x), 3, 2, 1), []
-        for stage in self.stages:
-            x = stage(x)
-            features.append(x)
-        return features
+    def steps(self) -> list[nn.Module]:
+        """Each gives the next of strides 4, 8, 16 and 32."""
+        return [nn.Sequential(self.stem, nn.MaxPool2d(3, 2, 1), self.stages[0]), *self.stages[1:]]

@@ -29,10 +29,13 @@ class Product:
     model: str
     size: str = "default"
     engine: str = "tflite"
+    role: str = "ground"
+    settings: tuple[str, ...] = ()
 
     @property
     def options(self) -> list[str]:
-        return [f"--model={self.model}", "--input-size", self.size, "--set", f"engine={self.engine}"]
+        settings = f"input_size={self.size}", f"engine={self.engine}", *self.settings
+        return [f"--model={self.model}", f"--role={self.role}", *(f"--set={each}" for each in settings)]
 
     def analyze(self, paths: Sequence[Path], *options: str) -> list[Message]:
         parts = ([path.absolute() for path in paths[at : at + MOST_PATHS]] for at in range(0, len(paths), MOST_PATHS))

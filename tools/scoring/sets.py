@@ -18,7 +18,7 @@ from ..labels.marks import Report
 from ..prepare import graz
 from ..prepare.folders import masked_pictures, regions
 from ..recipe import Job, Source
-from . import boxes
+from . import boxes, sky
 from .boxes import Scores
 from .product import Product, boxes_of, holds, sized
 
@@ -48,7 +48,9 @@ def box_scores(job: Job, product: Product, thorough: bool = False) -> dict[str, 
     for name, examples in sets.items():
         found = product.analyze([example.path for example in examples], "--min-score", "0.01")
         results[name] = boxes.average_precision(examples, found, labels) if found[0]["crowd"]["score"] is None else {}
-        if "person" in labels:
+        if product.role == "sky":
+            results[name] |= sky.stills(examples, product, labels.index("drone")) if thorough else {}
+        elif "person" in labels:
             results[name] |= boxes.crowds(examples, found, labels.index("person"))
             results[name] |= boxes.reach(examples, product, labels.index("person")) if thorough else {}
     return results
@@ -97,10 +99,12 @@ def masked(folder: Path, kind: str, product: Product) -> Scores:
 def all_scores(job: Job, product: Product) -> dict[str, Scores]:
     results = box_scores(job, product, thorough=True)
     for name, kind in job.recipe.scores.items():
-        if kind != "boxes":
-            results[name] = (
-                walkers(job.data / name, product) if kind == "walkers" else masked(job.data / name, kind, product)
-            )
+        if kind == "walkers":
+            results[name] = walkers(job.data / name, product)
+        elif kind in MASKS:
+            results[name] = masked(job.data / name, kind, product)
+        elif kind != "boxes":
+            results[name] = sky.clips(job.data / name, product, labelled=kind == "clips")
     if not results:
         raise UserError(f"{job.path} has nothing to score on: give a source a `hold_out`, or name sets under [scores]")
     return {name: {key: round(float(value), 1) for key, value in scores.items()} for name, scores in results.items()}

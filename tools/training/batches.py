@@ -75,8 +75,8 @@ class Batches:
             weights = _chances(examples, len(job.recipe.labels)) if rare else np.ones(len(examples))
             chances.append(weights / weights.sum() * source.share)
         self._edges, cutouts = np.cumsum(np.concatenate(chances)), job.recipe.augment.cutouts
-        self._cutouts = Cutouts(job.data / cutouts, job.recipe.labels) if cutouts else None
-        self.has_terrain = any(item.example.mask for item, _ in self._items)
+        self._cutouts = Cutouts(job.data / cutouts, job.recipe.labels, job.recipe.role) if cutouts else None
+        self.has_terrain = job.recipe.role == "ground" and any(item.example.mask for item, _ in self._items)
 
     def _pick(self, rng: np.random.Generator) -> tuple[Stored, Source]:
         return self._items[np.searchsorted(self._edges, rng.random() * self._edges[-1])]

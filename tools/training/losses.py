@@ -69,14 +69,19 @@ def _objects(heat: Tensor, box: Tensor, batch: Tensors, settings: Losses) -> Ten
             target[cells] = merit * (merit > 0.1) * (LEAST_TARGET + (1 - LEAST_TARGET) * quality)
             counts[cells] = (FULL_CELLS / _per_object(prior, owner, "sum")).clamp(max=1).sqrt()
         counts[:, 1:] *= OTHER_LABELS
+        counts *= torch.where(batch["owner"] < 0, settings.background, 1)[:, None]
         share = merit**0.25 * prior**0.75
         share = share / _per_object(share, owner, "sum") * batch["weight"][n]
     # Half of the divisor is fixed, so that a batch with few objects does not take a huge step.
     objects = ((batch["boxes"][..., 4] >= 0).sum() + 10 * len(heat)) / 2
-    return {
+    parts = {
         "centre": (_quality_focal(heat, target) * counts).sum((1, 2, 3)) @ batch["weight"] / objects,
         "box": 2 * (1 - fit) @ share / objects,
     }
+    if settings.naming:
+        error = functional.cross_entropy(heat[n, :, y, x], cells[1], reduction="none", label_smoothing=0.03)
+        parts["naming"] = settings.naming * error @ share / objects
+    return parts
 
 
 def _second_heads(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors:
@@ -88,7 +93,8 @@ def _second_heads(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors
 
 
 def detector(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors:
-    terrain = outputs["terrain"]
+    if (terrain := outputs.get("terrain")) is None:
+        return _objects(outputs["heat"], outputs["box"], batch, settings)
     ground = functional.cross_entropy(
         terrain, batch["terrain"].long(), terrain.new_tensor(TERRAIN_WEIGHTS), ignore_index=UNKNOWN, reduction="none"
     )
