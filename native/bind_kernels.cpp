@@ -67,9 +67,9 @@ Floats decode_grids(Dense<T> heat, Quantisation heat_q, Dense<T> shape, Quantisa
     return array_of(without_gil([&] { return decode(scores, shapes, min_score); }));
 }
 
-Floats suppress_rows(const Floats& array, float max_iou, bool vote) {
+Floats suppress_rows(const Floats& array, float max_iou, bool vote, float max_inside) {
     auto boxes = rows_of<Box>(array);
-    return array_of(without_gil([&] { return suppress(std::move(boxes), max_iou, vote); }));
+    return array_of(without_gil([&] { return suppress(std::move(boxes), max_iou, vote, max_inside); }));
 }
 
 Dense<int32_t> associate_rows(const Floats& expected, const Floats& found, float min_iou) {
@@ -102,7 +102,7 @@ void bind_decode(py::module_& module) {
 void bind_kernels(py::module_& module) {
     bind_letterbox<int8_t>(module), bind_letterbox<uint8_t>(module), bind_letterbox<float>(module);
     bind_decode<int8_t>(module), bind_decode<float>(module);
-    module.def("suppress", suppress_rows, "boxes"_a, "max_iou"_a, "vote"_a = false);
+    module.def("suppress", suppress_rows, "boxes"_a, "max_iou"_a, "vote"_a = false, "max_inside"_a = 2);
     module.def("associate", associate_rows, "expected"_a, "found"_a, "min_iou"_a);
     module.def("crowd_graph", graph_of, "points"_a, "radius"_a);
 }

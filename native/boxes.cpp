@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kBlock = 64;  // values tested at once, with no branch
 constexpr size_t kBoxesACell = 200;
+constexpr float kMostNesting = 6;  // by area; a far smaller box inside another is someone else
 
 ALIGHT_INLINE float least(float a, float b) { return a < b ? a : b; }
 ALIGHT_INLINE float most(float a, float b) { return a > b ? a : b; }
@@ -44,11 +45,13 @@ struct Steps {
 struct Cell : Columns {
     std::vector<int32_t> rank;
 
-    // The least rank of those that overlap `box` by more than `max_iou`, or `best` if that is less.
-    ALIGHT_INLINE int32_t cover(const Box& box, float max_iou, int32_t best) const {
+    // The least rank of those that cover `box`, or `best` if that is less.
+    ALIGHT_INLINE int32_t cover(const Box& box, float max_iou, float max_inside, int32_t best) const {
+        const float area = (box.x1 - box.x0) * (box.y1 - box.y0);
         for (size_t i = 0; i < size(); ++i) {
-            const float common = overlap(i, box);
-            const int32_t covers = (common > max_iou * (areas(i, box) - common)) & (label[i] == box.label);
+            const float common = overlap(i, box), both = areas(i, box), smaller = least(area, both - area);
+            const bool nested = (common > max_inside * smaller) & (both < (1 + kMostNesting) * smaller);
+            const int32_t covers = ((common > max_iou * (both - common)) | nested) & (label[i] == box.label);
             const int32_t candidate = rank[i] | (INT32_MAX & (covers - 1));
             best = candidate < best ? candidate : best;
         }
@@ -84,7 +87,7 @@ ALIGHT_INLINE std::vector<Box> cells(const Grid<T>& heat, const Grid<T>& shape, 
 ALIGHT_KERNEL std::vector<Box> decode(const Grid<float>& h, const Grid<float>& s, float m) { return cells(h, s, m); }
 ALIGHT_KERNEL std::vector<Box> decode(const Grid<int8_t>& h, const Grid<int8_t>& s, float m) { return cells(h, s, m); }
 
-ALIGHT_KERNEL std::vector<Box> suppress(std::vector<Box> boxes, float max_iou, bool vote) {
+ALIGHT_KERNEL std::vector<Box> suppress(std::vector<Box> boxes, float max_iou, bool vote, float max_inside) {
     const auto broken = [](const Box& b) { return !std::isfinite(b.x0 + b.y0 + b.x1 + b.y1 + b.score); };
     boxes.erase(std::remove_if(boxes.begin(), boxes.end(), broken), boxes.end());
     if (boxes.empty()) return boxes;
@@ -96,13 +99,13 @@ ALIGHT_KERNEL std::vector<Box> suppress(std::vector<Box> boxes, float max_iou, b
     std::vector<Cell> grid(side * side);
     std::vector<Box> kept, sums;  // a sum's score is the weight of its votes
     // Whatever overlaps a box by more than `max_iou` reaches at least this far into it, from each side.
-    const float inset = least(max_iou, 0.5f) * 0.99f;
+    const float inset = max_inside <= 1 ? 0 : least(max_iou, 0.5f) * 0.99f;
     for (const Box& box : boxes) {
         const float dx = inset * (box.x1 - box.x0), dy = inset * (box.y1 - box.y0);
         int32_t winner = INT32_MAX;
         for (int y = down.at(box.y0 + dy); y <= down.at(box.y1 - dy); ++y)
             for (int x = across.at(box.x0 + dx); x <= across.at(box.x1 - dx); ++x)
-                winner = grid[y * side + x].cover(box, max_iou, winner);
+                winner = grid[y * side + x].cover(box, max_iou, max_inside, winner);
         if (winner == INT32_MAX) {
             winner = int32_t(kept.size());
             kept.push_back(box), sums.push_back({});

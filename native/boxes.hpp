@@ -25,7 +25,8 @@ std::vector<Box> decode(const Grid<int8_t>& heat, const Grid<int8_t>& shape, flo
 
 // Greedy suppression within each label, best score first. Nothing limits how many are kept. With `vote`, a
 // kept box moves to the mean of itself and those that it suppressed, weighted by their scores squared.
-std::vector<Box> suppress(std::vector<Box> boxes, float max_iou, bool vote);
+// Of two boxes, the weaker also goes if more than `max_inside` of the smaller lies in the larger.
+std::vector<Box> suppress(std::vector<Box> boxes, float max_iou, bool vote, float max_inside);
 
 // For each of `found`, the index of its partner in `expected`, or -1. Partners share a label, and either
 // overlap by `min_iou` or lie within the expected box's reach, which it holds in place of a score. The

@@ -105,6 +105,19 @@ def test_suppressed_boxes_vote_by_the_square_of_their_score():
     np.testing.assert_allclose(_core.suppress(boxes, 0.5, vote=True), [[1, 0, 21, 20, 0.8, 0], boxes[2]], atol=1e-5)
 
 
+@given(st.integers(0, 900), seeds)
+def test_nested_boxes_are_one_thing(count, seed):
+    rng = np.random.default_rng(seed)
+    corner, size = rng.integers(0, 300, (count, 2)), rng.integers(4, 40, (count, 2))
+    boxes = np.column_stack([corner, corner + size, np.linspace(1, 0.1, count), np.zeros(count)]).astype(np.float32)
+    areas, keep = size.prod(1), np.ones(count, bool)
+    for index in (index for index in range(count) if keep[index]):
+        common = (np.minimum(boxes[index, 2:4], boxes[:, 2:4]) - np.maximum(corner[index], corner)).clip(0).prod(1)
+        smaller, larger = np.minimum(areas[index], areas), np.maximum(areas[index], areas)
+        keep[index + 1 :] &= ~((common > 0.75 * smaller) & (larger < 6 * smaller))[index + 1 :]
+    np.testing.assert_array_equal(_core.suppress(boxes, 1, max_inside=0.75), boxes[keep])
+
+
 def test_nothing_caps_a_crowd():
     corner = np.indices((100, 100)).reshape(2, -1).T * 5
     assert len(_core.suppress(np.column_stack([corner, corner + 4, np.ones((10_000, 2))]), 0.5)) == 10_000
