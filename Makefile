@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := pyproject.toml CMakeLists.txt $(shell find native models -type f)
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-tools lint
 
 install: .venv/installed
 
@@ -11,6 +11,10 @@ demo: install
 
 test: .venv/installed-test
 	$(BIN)/pytest
+
+test-tools: .venv/installed-test
+	$(BIN)/pip install --quiet --editable '.[train]'
+	$(BIN)/pytest tests/test_toolkit.py
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

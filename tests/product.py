@@ -46,7 +46,7 @@ class Running:
         self.process = subprocess.Popen([*ALIGHT, "run", *settings, *map(str, arguments)])
 
     def _listen(self, key):
-        for message in bus.subscribe(self.address, key, ["detections", "alert", "landing", "status"], 200):
+        for message in bus.subscribe(self.address, key, ["detections", "alert", "gimbal", "landing", "status"], 200):
             if message:
                 self.messages[message["topic"]].append(message)
             elif not self._open:

@@ -87,7 +87,7 @@ def test_a_key_shuts_others_out():
         daemon.wait("detections")
         for wrong in (None, "another long passphrase"):
             assert next(bus.subscribe(daemon.address, wrong, ["detections"], 1000)) is None
-        assert bus.ask(daemon.address, key, "cancel").result == "done"
+        assert bus.ask(daemon.address, key, bus.Ask(request="cancel")).result == "done"
 
 
 def test_systemd_hears_ready_and_the_watchdog(tmp_path, monkeypatch):

@@ -118,7 +118,7 @@ def test_switch(readings, expected):
 
 
 def test_telemetry_that_cannot_be_trusted():
-    telemetry = Telemetry(gimbal=False)
+    telemetry = Telemetry()
     telemetry.take(mavlink.MAVLink_attitude_message(9000, 0, 0, 0, 0, 0, 0), 0)
     telemetry.take(mavlink.MAVLink_local_position_ned_message(9000, 0, 0, -10, 0, 0, 0), 0)
     for centimetres, level in ((800, -2), (4000, None), (0, None)):
@@ -131,12 +131,12 @@ def test_telemetry_that_cannot_be_trusted():
 
 
 def test_a_gimbals_yaw_counts_from_the_nose():
-    telemetry = Telemetry(gimbal=True)
+    telemetry = Telemetry()
     telemetry.take(mavlink.MAVLink_attitude_message(0, 0.2, 0.1, 1.0, 0, 0, 0), 0)
     telemetry.take(
         mavlink.MAVLink_gimbal_device_attitude_status_message(0, 0, 0, 32, quaternion(0, -1.5, 0.3), 0, 0, 0, 0), 0
     )
-    assert telemetry.attitudes[-1][1:] == pytest.approx(quaternion(0, -1.5, 1.3))
+    assert telemetry.gimbal[-1][1:] == pytest.approx(quaternion(0, -1.5, 1.3))
 
 
 @pytest.mark.parametrize(("key", "heard"), [("a passphrase", True), ("another", False), (None, False)])

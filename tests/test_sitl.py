@@ -14,7 +14,9 @@ from pathlib import Path
 import pytest
 
 from alight.links.mavlink.wire import mavlink
+from alight.policy.angles import pitch_and_yaw
 from alight.sim.world import CROWD_PLACE, park
+from alight.world.poses import from_quaternion
 
 from . import sitl
 from .product import Running, alight, wait_for
@@ -209,3 +211,31 @@ def test_crowd_guard_climbs(start):
         wait_for(lambda: aircraft.position[2] < -sitl.HEIGHT - 4, "the climb")
         assert daemon.all("alert", kind="crowd_below", state="raised")
         assert start.px4 or wait_for(lambda: aircraft.modes == ["pilot", "guided", "pilot"], "the hand-back")
+
+
+def test_the_gimbal_follows_an_intruder_then_the_pilot_then_a_landing(start):
+    if start.px4:
+        pytest.skip("PX4's simulator has no gimbal")
+    mount = "MNT1_TYPE,1 MNT1_PITCH_MIN,-90 MNT1_PITCH_MAX,30 SERVO5_FUNCTION,8 SERVO6_FUNCTION,7 SERVO7_FUNCTION,6"
+    aircraft = start(extra=f"{mount} MNT1_DEFLT_MODE,1 RC7_OPTION,214")
+    aircraft.command(mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, mavlink.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS, 50_000)
+    aircraft.hover()
+
+    def pointing():
+        return pitch_and_yaw(from_quaternion(aircraft.newest["GIMBAL_DEVICE_ATTITUDE_STATUS"].q)[:, 0], 0)
+
+    with watching(aircraft, "cameras.sky.source=sim", "cameras.sky.gimbal=true") as daemon:
+        daemon.wait("alert", kind="drone", state="raised")
+        wait_for(lambda: pointing()[1] < -30, "the gimbal swing round")
+        told = daemon.all("gimbal")[-1]
+        assert pointing() == pytest.approx((told["pitch"], told["yaw"]), abs=3)
+        boxes = [each["box"] for m in daemon.all("detections", camera="sky")[-60:] for each in m["objects"][:1]]
+        assert all(abs(x0 + x1 - 1280) < 1280 / 3 and abs(y0 + y1 - 720) < 720 / 3 for x0, y0, x1, y1 in boxes)
+        assert any("drone at" in each.text for each in aircraft.from_alight("STATUSTEXT"))
+        aircraft.channels[6] = 1800
+        daemon.wait("gimbal", mode="released")
+        for aircraft.channels[6] in (1700, 1900):
+            time.sleep(0.5)
+        wait_for(lambda: pointing()[1] > 90, "the knob turn it", 10)
+        aircraft.trigger()
+        wait_for(lambda: pointing()[0] < -85, "the gimbal look down", 10)

@@ -23,7 +23,10 @@ WANTED = [[48, 16, 72, 64, 0.9, 0], [140, 100, 220, 140, 0.6, 1]]
 
 def table(family, things, classes=80, shares=False):
     cells, unit = np.repeat(CELLS, 3 if family == "yolov5" else 1, 0), (WIDTH, HEIGHT) * 2 if shares else 1
-    boxes, scores = np.hstack([cells[:, :2] + 0.5, np.ones((len(cells), 2))]) * cells[:, 2:], np.zeros((len(cells), 80))
+    boxes, scores = (
+        np.hstack([cells[:, :2] + 0.5, np.full((len(cells), 2), 3)]) * cells[:, 2:],
+        np.zeros((len(cells), 80)),
+    )
     for row, box, kind, score in things:
         boxes[row], scores[row, kind] = box, score
     scores, best = scores[:, :classes], scores.max(1, keepdims=True)

@@ -7,13 +7,16 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from .errors import UserError
 
 T = TypeVar("T")
-Role = Literal["ground"]
+Role = Literal["ground", "sky"]
 InputSize = Literal["small", "default", "large"]
 Degrees = Annotated[float, Meta(ge=-360, le=360)]
+Pitch = Annotated[float, Meta(ge=-90, le=90)]
+Yaw = Annotated[float, Meta(ge=-180, le=180)]
 Seconds = Annotated[float, Meta(ge=0, le=3600)]
 Passphrase = Annotated[str, Meta(min_length=16)]
 
@@ -41,8 +44,8 @@ class Camera(Section, frozen=True):
 
     @property
     def turned(self) -> tuple[float, float, float]:
-        """Roll, pitch and yaw on whatever carries it. By default straight down, or along the gimbal."""
-        return self.mount or (0.0, 0.0 if self.gimbal else -90.0, 0.0)
+        """Roll, pitch and yaw on whatever carries it. By default along it, but a fixed ground camera looks down."""
+        return self.mount or (0.0, -90.0 if self.role == "ground" and not self.gimbal else 0.0, 0.0)
 
     @property
     def name(self) -> str:
@@ -50,6 +53,28 @@ class Camera(Section, frozen=True):
         if self.kind == "stream":
             return "rtsp://" + re.split("[/?]", self.source.partition("://")[2].rpartition("@")[2])[0]
         return self.source
+
+
+class FurtherCamera(Camera, frozen=True):
+    model: str | None = None
+    input_size: InputSize = "default"
+
+
+class Sky(Section, frozen=True):
+    motion: bool = True
+    gait: bool = True
+    context: bool = True
+    cloud_filter: bool = True
+    second_look: bool = True
+
+
+class Gimbal(Section, frozen=True):
+    follow_drones: bool = True
+    pitch: tuple[Pitch, Pitch] = (-90.0, 30.0)
+    yaw: tuple[Yaw, Yaw] = (-160.0, 160.0)
+    rate: Annotated[float, Meta(ge=1, le=720)] = 90.0
+    lag: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
+    knobs: tuple[Annotated[int, Meta(ge=5, le=18)], ...] = tuple(range(6, 15))
 
 
 class Zmq(Section, frozen=True):
@@ -104,6 +129,7 @@ class Crowd(Section, frozen=True):
 class Sim(Section, frozen=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     walk_in: bool = False
+    intruder: bool = True
 
 
 class Config(Section, frozen=True):
@@ -113,13 +139,25 @@ class Config(Section, frozen=True):
     engine: Literal["tflite", "onnx"] = "tflite"
     min_score: Annotated[float, Meta(ge=0, le=1)] | None = None
     threads: Annotated[int, Meta(ge=1, le=64)] = 2
+    key_frames: Annotated[int, Meta(ge=1, le=30)] | None = None
     camera: Camera = Camera()
+    cameras: dict[Role, FurtherCamera] = {}
+    sky: Sky = Sky()
+    gimbal: Gimbal = Gimbal()
     zmq: Zmq = Zmq()
     shm: Shm = Shm()
     mavlink: Mavlink = Mavlink()
     landing: Landing = Landing()
     crowd: Crowd = Crowd()
     sim: Sim = Sim()
+
+    def each_camera(self) -> list["Config"]:
+        """The settings for each camera's own vision process."""
+        further = [
+            replace(self, camera=replace(each, role=role), model=each.model, input_size=each.input_size)
+            for role, each in self.cameras.items()
+        ]
+        return [self, *further]
 
 
 def read_text(path: Path) -> str:
@@ -174,4 +212,12 @@ def load(path: Path | None = None, settings: Sequence[str] = ()) -> Config:
     config = read_toml(path, Config, settings)
     if config.crowd.action == "safe_point" and config.landing.safe_point is None:
         raise UserError("crowd.action is safe_point, but landing.safe_point is not set")
+    for name, (least, most) in ("pitch", config.gimbal.pitch), ("yaw", config.gimbal.yaw):
+        if least > most:
+            raise UserError(f"gimbal.{name} must be the least angle, then the most")
+    if config.camera.role in config.cameras:
+        raise UserError(f"camera and cameras.{config.camera.role} have the same role; there is one camera for each")
+    devices = [each.camera.source for each in config.each_camera() if each.camera.kind == "usb"]
+    if len(set(devices)) < len(devices):
+        raise UserError(f"two cameras have the source {devices[0]}, which can be opened only once")
     return config

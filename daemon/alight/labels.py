@@ -3,10 +3,16 @@
 from typing import Final
 
 GROUND_LABELS: Final = ("person", "vehicle")
+SKY_LABELS: Final = ("drone", "bird", "airplane", "helicopter")
+LABELS: Final = {"ground": GROUND_LABELS, "sky": SKY_LABELS}
 TERRAIN: Final = ("grass", "bare", "road", "obstacle")
 _SYNONYMS = {
     "person": ("persons", "people", "pedestrian", "pedestrians", "human", "humans"),
     "vehicle": ("vehicles", "car", "cars", "van", "truck", "bus", "small vehicle", "large vehicle"),
+    "drone": ("drones", "uav", "quadcopter", "multirotor"),
+    "bird": ("birds",),
+    "airplane": ("airplanes", "aeroplane", "aircraft", "plane"),
+    "helicopter": ("helicopters",),
 }
 _OURS = {name: label for label, names in _SYNONYMS.items() for name in names}
 

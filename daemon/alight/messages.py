@@ -75,12 +75,30 @@ class Alert(Message):
     source: str | None
     frame: int | None
     position: Position | None
+    track: int | None = None  # the rest are a drone's
+    bearing: float | None = None  # clockwise from the nose
+    true_bearing: float | None = None
+    elevation: float | None = None
+    closing: bool | None = None
+
+
+class Gimbal(Message):
+    mode: Literal["follow", "landing", "released"]
+    camera: str | None
+    track: int | None
+    pitch: float | None  # up from the horizon
+    yaw: float | None  # clockwise from the nose
 
 
 class Landing(Message):
     state: str
     reason: str
     site: Site | None
+
+
+class Rate(Struct):
+    fps: float
+    latency: float | None
 
 
 class Status(Message):
@@ -94,7 +112,8 @@ class Status(Message):
     control: bool
     autopilot: str | None
     position: Position | None
-    request: str | None = None  # the address that takes `land` and `cancel`
+    request: str | None = None  # the address that takes requests
+    cameras: dict[str, Rate] = {}  # by role; `fps` and `latency` above are the first camera's
 
 
 class Flight(Message):
@@ -113,7 +132,16 @@ class Flight(Message):
     blind_safe_ground: bool | None
 
 
-TOPICS = tuple(kind.__name__.lower() for kind in (Detections, Alert, Landing, Status))
+class Pursuit(Message):
+    seed: int
+    rate: float  # degrees a second at which the intruder crossed
+    delay: float  # from capture to result
+    alert_seconds: float | None  # from its first whole frame in view
+    alerts: int
+    centred: float  # the share of frames, from the alert on, with it in the central third
+
+
+TOPICS = tuple(kind.__name__.lower() for kind in (Detections, Alert, Gimbal, Landing, Status))
 
 
 class Stamper:

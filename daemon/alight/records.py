@@ -68,6 +68,8 @@ class Aircraft(Record, frozen=True):
     can_steer: bool = False  # its own landing follows a target
     ceiling: float | None = None  # the geofence's, in metres down
     safe_point: Point | None = None  # the configured one, if the way there keeps inside the fence
+    channels: tuple[int | None, ...] = ()  # RC channels 1 to 18; empty without a working receiver
+    gimbal_rival: int | None = None  # 256 x system + component of whoever controls the gimbal, unless nobody or alight
 
 
 class Briefing(Record, frozen=True):
@@ -80,6 +82,7 @@ class Briefing(Record, frozen=True):
     fence: tuple[Zone, ...] = ()
     goal: Point | None = None  # the place to pass a verdict on
     choosing: bool = False  # fresh sites are wanted
+    landing: bool = False  # so the ground camera has the board to itself
     doing: str = ""  # the landing's state in words, for those who draw it
 
 
@@ -89,6 +92,25 @@ class Truth(Record, frozen=True):
     time: float
     state: dict[str, Any]  # the fields of its MAVLink message
     origin: Origin | None
+    gimbal: tuple[float, ...] | None = None  # its attitude, as a quaternion
+
+
+class Target(Record, frozen=True):
+    """A tracked object, by where it lies and how it looks from here."""
+
+    track: int
+    label: str
+    direction: Vector
+    size: float  # degrees, by the root of its area
+    shape: float  # width for its height
+
+
+class Follow(Record, frozen=True):
+    """The operator's request. With no track, alight goes back to following any confirmed drone."""
+
+    track: int | None = None
+    camera: str | None = None
+    stop: bool = False
 
 
 class Verdict(Record, frozen=True):
@@ -159,6 +181,19 @@ class SetMode(Command, frozen=True):
 
 
 class LookDown(Command, frozen=True):
+    pass
+
+
+class TakeGimbal(Command, frozen=True):
+    pass
+
+
+class Aim(Command, frozen=True):
+    pitch: float  # degrees up from the horizon
+    yaw: float  # degrees clockwise from the nose
+
+
+class FreeGimbal(Command, frozen=True):
     pass
 
 

@@ -16,3 +16,6 @@ class Frame:
     @property
     def size(self) -> tuple[int, int]:
         return self.picture.shape[1], self.picture.shape[0]
+
+    def follows(self, other: "Frame") -> bool:
+        return not self.still and (self.source, self.size) == (other.source, other.size)

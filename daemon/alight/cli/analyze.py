@@ -6,6 +6,7 @@ import itertools
 import logging
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,14 +16,16 @@ from tqdm import tqdm
 
 from ..arrays import Array
 from ..cameras.files import Recording, expand
-from ..config import Camera, Config
+from ..cameras.frame import Frame
+from ..config import Config
 from ..daemon.alerting import Alerting
 from ..daemon.vision import Vision
 from ..errors import UserError
 from ..messages import Stamper
 from ..perception.detect import Detector
 from ..perception.models import load_detector
-from ..perception.risk import risk_picture
+from ..perception.risk import UNKNOWN, risk_picture
+from ..records import Sight
 from . import draw
 from .text import line
 
@@ -69,30 +72,29 @@ class Analysis:
         paths, videos = self._album.claim(recording) if self._album else (), list[cv2.VideoWriter]()
         with contextlib.ExitStack() as stack:
             for frame in recording:
-                seen = vision.perceive(frame)
-                sight = vision.place(seen)
+                sight = vision.carry(frame) or vision.place(vision.perceive(frame))
                 self._print(
                     [line(self._stamper.stamp(m), self._json) for m in (sight.detections, *self._alerting.see(sight))]
                 )
                 self._progress.update()
                 if not paths:
                     continue
-                alerts = (
-                    ["crowd"] * bool(sight.detections.crowd.present) if frame.still else list(self._alerting.active)
-                )
-                pictures: list[Array] = [
-                    draw.annotate(frame.picture, sight.detections, alerts, not frame.still),
-                    risk_picture(seen, self._detector.sees),
-                ]
-                if frame.still:
-                    for path, picture in zip(paths, pictures, strict=True):
-                        draw.save(path, picture)
-                    continue
-                for path in paths[len(videos) :]:
-                    videos.append(draw.open_video(path, recording.fps, frame.size))
-                    stack.callback(videos[-1].release)
-                videos[0].write(pictures[0])
-                videos[1].write(cv2.cvtColor(pictures[1], cv2.COLOR_GRAY2BGR))
+                for index, picture in enumerate(self._pictures(frame, sight, vision)):
+                    if frame.still:
+                        draw.save(paths[index], picture)
+                        continue
+                    if index == len(videos):
+                        videos.append(draw.open_video(paths[index], recording.fps, frame.size))
+                        stack.callback(videos[-1].release)
+                    videos[index].write(picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR))
+
+    def _pictures(self, frame: Frame, sight: Sight, vision: Vision) -> Iterator[Array]:
+        found, raised = sight.detections, sorted({alert.kind for alert in self._alerting.active.values()})
+        alerts = ["crowd"] * bool(found.crowd.present) if frame.still else raised
+        yield draw.annotate(frame.picture, found, alerts, not frame.still)
+        if found.camera == "ground":
+            risk = risk_picture(vision.seen, self._detector.sees)
+            yield risk.clip(round(255 * UNKNOWN)) if found.carried else risk
 
     def _print(self, lines: list[str]) -> None:
         with tqdm.external_write_mode() if sys.stdout.isatty() else contextlib.nullcontext():
@@ -101,7 +103,7 @@ class Analysis:
 
 def main(args: argparse.Namespace, config: Config) -> int:
     files = [file for path in args.paths for file in expand(path)]
-    config = replace(config, camera=Camera("recording", config.camera.role))
+    config = replace(config, camera=replace(config.camera, source="recording"), key_frames=config.key_frames or 1)
     detector, album, failures = load_detector(config), args.out and Album(args.out, files), 0
     with tqdm(total=len(files), unit="frame", disable=None, leave=False) as progress:
         analysis = Analysis(config, detector, args.json, album, progress)

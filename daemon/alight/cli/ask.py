@@ -1,4 +1,4 @@
-"""alight land, and alight cancel"""
+"""alight land, cancel and follow"""
 
 import argparse
 
@@ -8,8 +8,10 @@ from ..links import bus
 
 
 def main(args: argparse.Namespace, config: Config) -> int:
-    answer = bus.ask(args.connect or config.zmq.publish, config.zmq.key, args.command)
+    following = args.command == "follow"
+    details = (args.track, args.of, args.stop) if following else ()
+    answer = bus.ask(args.connect or config.zmq.publish, config.zmq.key, bus.Ask(*details, request=args.command))
     if answer.result == "refused":
-        raise UserError(f"not landing: {answer.reason}")
+        raise UserError(f"not {'following' if following else 'landing'}: {answer.reason}")
     print(answer.reason)
     return 0

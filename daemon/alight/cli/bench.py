@@ -1,4 +1,4 @@
-"""alight bench: times each stage on this board, on a drawn flight over a crowd."""
+"""alight bench: times each stage on this board, on a drawn flight over a crowd, or past another drone."""
 
 import argparse
 import platform
@@ -17,6 +17,7 @@ from ..config import Camera, Config
 from ..daemon.vision import Vision
 from ..perception.models import load_detector
 from ..records import Aircraft, Briefing, Origin
+from ..sim import sky
 from ..sim.render import render
 from ..sim.world import CROWD_PLACE, park
 from ..world.view import View
@@ -27,9 +28,9 @@ FRAMES, WARM_UP = 100, 10
 
 
 def main(args: argparse.Namespace, config: Config) -> int:
-    config, times = msgspec.structs.replace(config, camera=Camera("sim")), defaultdict(list)
+    config, times = msgspec.structs.replace(config, camera=Camera("sim", config.camera.role)), defaultdict(list)
     detector, world = load_detector(config), park(0)
-    vision = Vision(config, detector)
+    vision, panorama = Vision(config, detector), sky.draw_panorama(0) if config.camera.role == "sky" else None
 
     def timed(stage: str, work: Callable[..., T], *arguments: object) -> T:
         start = time.perf_counter()
@@ -40,13 +41,11 @@ def main(args: argparse.Namespace, config: Config) -> int:
     for number in range(FRAMES + WARM_UP):
         now = number / FPS
         here = CROWD_PLACE[0] - 6 + SPEED * now, CROWD_PLACE[1], -HEIGHT
-        picture, _ = render(
-            world.ground,
-            world.actors,
-            View.of(here, np.eye(3), config.camera.turned, (960, 540), config.camera.fov),
-            0.0,
-            number,
-        )
+        view = View.of(here, np.eye(3), config.camera.turned, (960, 540), config.camera.fov)
+        if panorama is None:
+            picture = render(world.ground, world.actors, view, 0.0, number)[0]
+        else:
+            picture = sky.render(panorama, sky.Intruder(radius=25), view, now, number)[0]
         frame, moments = Frame(cv2.resize(picture, SIZE), now, number, "sim"), (now, now + 0.1)
         aircraft = Aircraft(True, "bench", here, origin=Origin(0, 0, 0))
         briefing = Briefing(

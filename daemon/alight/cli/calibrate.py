@@ -49,6 +49,8 @@ class Recorder:
 def main(args: argparse.Namespace, config: Config) -> int:
     if config.mavlink.url is None or config.camera.kind == "recording":
         raise UserError("calibration needs a live camera (--camera) and the autopilot (--mavlink)")
+    if config.camera.role != "ground":
+        raise UserError("calibration works from the ground's motion, so it needs a ground camera")
     positions, attitudes = set[tuple[float, ...]](), set[tuple[float, ...]]()
     with (
         contextlib.closing(Port(config.mavlink)) as port,
@@ -71,7 +73,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
                 recorder.simulator.write(msgspec.msgpack.encode(truth))
             if recorder.recording:
                 positions.update(row for row in autopilot.telemetry.positions if -row[3] > LEAST_HEIGHT)
-                attitudes.update(autopilot.telemetry.attitudes)
+                attitudes.update(autopilot.telemetry.gimbal if config.camera.gimbal else autopilot.telemetry.attitudes)
         recorder.recording = False
         autopilot.send(Say("calibration flight recorded"), aircraft, now)
     found = calibrate(

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..config import Camera, Config, Mavlink, Shm, Sim
+from ..config import Camera, Config, FurtherCamera, Mavlink, Shm, Sim
 from ..daemon.loop import Daemon
-from ..messages import Alert, Landing, Message
+from ..messages import Alert, Detections, Landing, Message
 from ..sim.copter import AUTO
 from ..sim.live import LiveCopter
 from . import draw
@@ -37,7 +37,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
             )
         with live.lock:
             idle = daemon.flight.state.descent.phase == "idle"
-            if message.topic == "detections" and idle:
+            if isinstance(message, Detections) and message.camera == "ground" and idle:
                 live.copter.mode, live.copter.cruise = AUTO, CRUISE
             if isinstance(message, Alert) and (message.kind, message.state) == ("crowd_below", "raised") and idle:
                 live.copter.trigger()
@@ -52,7 +52,9 @@ def main(args: argparse.Namespace, config: Config) -> int:
         config = replace(
             config,
             control=True,
+            key_frames=1,
             camera=Camera("sim"),
+            cameras={"sky": FurtherCamera("sim", gimbal=True)},
             mavlink=Mavlink(live.url),
             landing=replace(config.landing, max_seconds=min(config.landing.max_seconds, SEARCH_SECONDS)),
             sim=Sim(SEED, walk_in=True),
@@ -60,7 +62,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
             shm=Shm(enabled=False) if usual else config.shm,
         )
         logging.getLogger("alight.daemon.flight").setLevel(logging.WARNING)  # it would repeat what is printed
-        log.info("flying towards a crowd in real time; this takes about a minute")
+        log.info("flying past another drone and towards a crowd, in real time; this takes about a minute")
         daemon = Daemon(config, VISION_PROCESS, listen, str(video))
         if status := daemon.run():
             return status

@@ -1,5 +1,6 @@
 """The demo's video: the camera's view beside the map that alight has built."""
 
+import struct
 from pathlib import Path
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..config import Config
 from ..daemon.vision import Vision
+from ..links.shm import Slot
 from ..perception.motion import transform
 from ..records import Briefing, Sight
 from ..sim.live import FPS
@@ -17,13 +19,31 @@ from ..world.sites import CHOOSE_SURENESS
 from . import draw
 
 VIEW, MAP, BAR = (854, 480), 480, 44
+INSET, INSET_SECONDS = (384, 216), 0.6
 MAP_METRES = 56.0
 UNKNOWN, UNSAFE, BARE_GROUND, LAWN = (48, 44, 42), (62, 62, 130), (130, 160, 170), (90, 160, 80)
 CIRCLE = np.column_stack([np.cos(turn := np.linspace(0, 2 * np.pi, 40)), np.sin(turn)])
 
 
+class Inset:
+    """The sky camera's part. It is another process, so its picture goes through shared memory."""
+
+    def __init__(self, slot: Slot) -> None:
+        self._slot = slot
+
+    def add(self, vision: Vision, sight: Sight, briefing: Briefing) -> None:
+        picture = cv2.resize(vision.seen.frame.picture, INSET, interpolation=cv2.INTER_AREA)
+        picture = draw.annotate(picture, sight.detections, [])
+        draw.text(picture, "sky camera", (6, INSET[1] - 8), size=0.4)
+        self._slot.write(struct.pack("d", sight.outlook.time) + picture.tobytes())
+
+    def close(self) -> None:
+        pass
+
+
 class Film:
-    def __init__(self, path: Path, config: Config) -> None:
+    def __init__(self, path: Path, config: Config, inset: Slot) -> None:
+        self._inset = inset
         self._video, self._settings = draw.open_video(path, FPS, (VIEW[0] + MAP, VIEW[1] + BAR)), config.landing
 
     def add(self, vision: Vision, sight: Sight, briefing: Briefing) -> None:
@@ -34,6 +54,8 @@ class Film:
         if view and briefing.goal and outlook.height and outlook.height > 1 and outlook.level is not None:
             ring = transform(view.from_ground(outlook.level), briefing.goal + CIRCLE * self._settings.clearance)
             cv2.polylines(camera, [(ring * VIEW[0] / view.size[0]).astype(np.int32)], True, colour, 2, cv2.LINE_AA)
+        if (sky := self._inset.read()) and outlook.time - struct.unpack_from("d", sky.payload)[0] < INSET_SECONDS:
+            camera[-INSET[1] :, : INSET[0]] = np.frombuffer(sky.payload, np.uint8, offset=8).reshape(*INSET[::-1], 3)
         bar = np.full((BAR, VIEW[0] + MAP, 3), draw.PANEL, np.uint8)
         draw.text(bar, briefing.doing, (14, 29), draw.WHITE, 0.7)
         draw.text(

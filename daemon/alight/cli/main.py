@@ -25,7 +25,7 @@ KEYS = {
 }
 OPTIONS: dict[str, dict[str, Any]] = {
     "--camera": {"metavar": "SOURCE", "help": "/dev/videoN, rtsp://..., a video, a folder of pictures, or sim"},
-    "--role": {"help": "what the camera looks at: ground"},
+    "--role": {"help": "what the camera looks at: ground or sky"},
     "--mavlink": {"metavar": "URL", "help": "/dev/serial0, udpin:HOST:PORT, udpout:HOST:PORT or tcp:HOST:PORT"},
     "--model": {"metavar": "M", "help": "a shipped model's name, a bundle's folder, or a YOLO export"},
     "--input-size": {"metavar": "SIZE", "help": "small, default or large: trades speed for reach"},
@@ -52,7 +52,9 @@ def _between(kind: type, least: float, most: float) -> Callable[[str], float]:
 
 
 def build_parser() -> Parser:
-    parser = Parser(prog="alight", description="On-board vision for drones: people, crowds and emergency landings.")
+    parser = Parser(
+        prog="alight", description="On-board vision for drones: people, crowds, other drones and emergency landings."
+    )
     parser.add_argument("--version", action="version", version=importlib.metadata.version("alight"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -76,7 +78,16 @@ def build_parser() -> Parser:
     )
     add("land", "ask a running daemon to land", "--connect", module="ask")
     add("cancel", "ask a running daemon to hand the aircraft back", "--connect", module="ask")
-    sim = add("sim", "fly simulated landings, faster than real time", "--model", "--json")
+    follow = add("follow", "ask a running daemon to point the gimbal at a track", "--connect", module="ask")
+    follow.add_argument(
+        "--camera", dest="of", metavar="ROLE", help="whose track it is, if two cameras have that number"
+    )
+    which = follow.add_mutually_exclusive_group()
+    which.add_argument(
+        "track", metavar="TRACK", nargs="?", type=_between(int, 1, 2**63 - 1), help="default: any confirmed drone"
+    )
+    which.add_argument("--stop", action="store_true", help="follow nothing until asked again")
+    sim = add("sim", "fly simulated landings, or with --role sky follow intruders", "--role", "--model", "--json")
     sim.add_argument("--ground", metavar="PICTURE", type=Path, help="land on this picture, taken from straight above")
     sim.add_argument(
         "--width", metavar="METRES", type=_between(float, 5, 2000), help="how wide the picture's ground is"
@@ -85,7 +96,7 @@ def build_parser() -> Parser:
     sim.add_argument("--seed", metavar="N", type=_between(int, 0, 2**32), default=0, help="of the first flight")
     calibrate = add("calibrate", "find the camera's field of view, mount and delay in flight", "--camera", "--mavlink")
     calibrate.add_argument("--seconds", type=_between(float, 15, 600), default=40, help="of flight to record")
-    add("bench", "time each stage on this board", "--model", "--json")
+    add("bench", "time each stage on this board", "--role", "--model", "--json")
     return parser
 
 

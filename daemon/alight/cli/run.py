@@ -13,7 +13,7 @@ VISION_PROCESS = "alight.cli.vision_process"
 
 def main(args: argparse.Namespace, config: Config) -> int:
     with contextlib.ExitStack() as stack:
-        if config.camera.kind == "sim" and config.mavlink.url is None:
+        if any(each.camera.kind == "sim" for each in config.each_camera()) and config.mavlink.url is None:
             from ..sim.live import LiveCopter
 
             copter = stack.enter_context(contextlib.closing(LiveCopter(key=config.mavlink.key)))

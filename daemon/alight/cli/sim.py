@@ -3,6 +3,7 @@
 import argparse
 import logging
 
+from msgspec.structs import replace
 from tqdm import tqdm
 
 from ..cameras.files import Recording
@@ -12,6 +13,7 @@ from ..messages import Flight, Stamper
 from ..perception.models import load_detector
 from ..sim.flights import NEAR, fly
 from ..sim.ground import Ground
+from ..sim.pursuit import pursue
 from .text import line
 
 log = logging.getLogger(__name__)
@@ -47,13 +49,18 @@ def summary(flights: list[Flight]) -> str:
 
 
 def main(args: argparse.Namespace, config: Config) -> int:
+    config, sky = replace(config, cameras={}), config.camera.role == "sky"
     ground, detector, stamper, flights = _ground(args), load_detector(config), Stamper(), []
-    if detector.sees.landing_gap:
+    if sky and ground:
+        raise UserError("--ground is for landings, not for --role sky")
+    if detector.sees.landing_gap and not sky:
         raise UserError(f"{config.model} cannot support a landing: {detector.sees.landing_gap}")
     logging.getLogger("alight.daemon").setLevel(logging.WARNING)
     for seed in tqdm(range(args.seed, args.seed + args.flights), unit="flight", disable=None, leave=False):
-        flights.append(fly(seed, config, detector, ground))
+        result = pursue(seed, config, detector) if sky else fly(seed, config, detector, ground)
+        flights += [result] if isinstance(result, Flight) else []
         with tqdm.external_write_mode():
-            print(line(stamper.stamp(flights[-1]), args.json), flush=True)
-    log.info("%s", summary(flights))
+            print(line(stamper.stamp(result), args.json), flush=True)
+    if flights:
+        log.info("%s", summary(flights))
     return 0

@@ -25,7 +25,18 @@ def describe(message: dict[str, Any]) -> str:
         case {"topic": "alert", "position": position}:
             where = f" at {position['lat']:.6f}, {position['lon']:.6f}" if position else ""
             frame = "" if message["frame"] is None else f" ({message['source']} frame {message['frame']})"
+            if message["bearing"] is not None:
+                where += f", bearing {message['bearing']:.0f}, elevation {message['elevation']:.0f}"
+                where += ", closing" * bool(message["closing"])
             return f"alert {message['id']}: {message['kind']} {message['state']}{where}{frame}"
+        case {"topic": "gimbal", "pitch": None}:
+            return "gimbal released"
+        case {"topic": "gimbal", "track": track}:
+            doing = f"following track {track}" if track else "looking down"
+            return f"gimbal {doing}: pitch {message['pitch']:.1f}, yaw {message['yaw']:.1f}"
+        case {"topic": "pursuit", "alert_seconds": seconds}:
+            outcome = f"alert after {seconds} s, centred in {message['centred']:.0%} of frames"
+            return f"intruder {message['seed']}: {'NO ALERT' if seconds is None else outcome}"
         case {"topic": "landing"}:
             return f"landing {message['state']}: {message['reason']}"
         case {"topic": "status"}:

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,12 +17,14 @@ from ..links.shm import Slot
 from ..perception.models import load_detector
 from .main import guarded
 
+REST_SECONDS = 0.2
+
 
 def open_camera(config: Config, simulator: Slot) -> Iterator[Frame]:
     if config.camera.kind == "sim":
         from ..sim import live
 
-        return live.camera(config, simulator)
+        return (live.sky_camera if config.camera.role == "sky" else live.camera)(config, simulator)
     return (
         sources.play(Path(config.camera.source))
         if config.camera.kind == "recording"
@@ -32,10 +35,11 @@ def open_camera(config: Config, simulator: Slot) -> Iterator[Frame]:
 def main() -> int:
     parent = Parent()
     config, film, busy, leaving = parent.orders.config, None, threading.Lock(), threading.Event()
-    if parent.orders.video:
-        from .film import Film
+    if parent.orders.video and parent.orders.inset:
+        from .film import Film, Inset
 
-        film = Film(Path(parent.orders.video), config)
+        inset = Slot(parent.orders.inset)
+        film = Film(Path(parent.orders.video), config, inset) if config.camera.role == "ground" else Inset(inset)
 
     def leave() -> None:
         """At once, since the camera's thread may be stuck in a read."""
@@ -52,9 +56,15 @@ def main() -> int:
     for frame in frames:
         if leaving.is_set():
             continue
+        briefing = parent.briefing()
+        if briefing.landing and config.camera.role != "ground":
+            parent.ring()
+            time.sleep(REST_SECONDS)
+            continue
         with busy:
-            seen, briefing = vision.perceive(frame), parent.briefing()
-            sight = vision.place(seen, briefing)
+            if (sight := vision.carry(frame, briefing)) is None:
+                seen, briefing = vision.perceive(frame), parent.briefing()
+                sight = vision.place(seen, briefing)
             parent.ring(sight)
             if film:
                 film.add(vision, sight, briefing)

@@ -27,23 +27,26 @@ class Orders(Record, frozen=True):
     bell: int
     simulator: int  # the simulator's own state, for the `sim` camera alone
     video: str | None
+    inset: int | None  # where the sky camera leaves its picture, for that video
 
 
 class Child:
     """The flight side's end. `module` is the program to run."""
 
-    def __init__(self, module: str, config: Config, video: str | None, now: float) -> None:
-        self._module = module
+    def __init__(self, module: str, config: Config, video: str | None, inset: Slot | None, now: float) -> None:
+        self._module, self.camera = module, config.camera
         self.briefings, self._sights, self.simulator = Slot.create(), Slot.create(), Slot.create()
         self.bell, ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        self._orders = Orders(config, self.briefings.fd, self._sights.fd, ring, self.simulator.fd, video)
+        self._orders = Orders(
+            config, self.briefings.fd, self._sights.fd, ring, self.simulator.fd, video, inset.fd if inset else None
+        )
         self._decoder, self._sequence = msgspec.msgpack.Decoder(Sight), 0
         self.ready = False
         self._start(now)
 
     def _start(self, now: float) -> None:
         orders = self._orders
-        shared = orders.briefings, orders.sights, orders.bell, orders.simulator
+        shared = orders.briefings, orders.sights, orders.bell, orders.simulator, *filter(None, [orders.inset])
         # Its own process group, so that Ctrl-C reaches the parent alone, which then stops it in good order.
         self._process = subprocess.Popen(
             [sys.executable, "-m", self._module], stdin=subprocess.PIPE, pass_fds=shared, preexec_fn=os.setpgrp
@@ -65,7 +68,7 @@ class Child:
 
     def supervise(self, now: float) -> int | None:
         """Restart it if it is dead or stuck. Returns an exit status once there is no point."""
-        status, recording = self._process.poll(), self._orders.config.camera.kind == "recording"
+        status, recording = self._process.poll(), self.camera.kind == "recording"
         if status is None:
             if now > self._due and not recording:
                 self._process.kill()
@@ -110,7 +113,7 @@ class Parent:
         return self._decoder.decode(value.payload) if value else Briefing()
 
     def ring(self, sight: Sight | None = None) -> None:
-        """Hand over a sight, or with none just say that the model is loaded."""
+        """Hand over a sight, or with none just say that all is well."""
         if sight:
             self._sights.write(msgspec.msgpack.encode(sight))
         with contextlib.suppress(BlockingIOError, BrokenPipeError):

@@ -15,6 +15,7 @@ MANIFEST, ONNX, CHECK_PICTURE, CHECK_OUTPUTS = "manifest.toml", "model.onnx", "c
 SHIPPED = Path(_core.__file__).parent / "models"  # installed beside the kernels
 EXPORTS = (".tflite", ".onnx")
 MOST_SIDE = 4096
+SizeName = Literal[InputSize, "close", "look"]  # the last two serve the others: for what is near, and a second look
 Share = Annotated[float, Meta(gt=0, lt=1)]
 Side = Annotated[int, Meta(ge=64, le=MOST_SIDE, multiple_of=32)]
 
@@ -40,7 +41,7 @@ class Thresholds(Section, frozen=True):
 class Size(Section, frozen=True):
     input: tuple[Side, Side]
     thresholds: Thresholds
-    also: InputSize | None = None  # a smaller size that runs too, for terrain and for whatever is close
+    also: SizeName | None = None  # a smaller size that runs too, for terrain and for whatever is close
 
 
 class Manifest(Section, frozen=True):
@@ -50,7 +51,7 @@ class Manifest(Section, frozen=True):
     labels: tuple[str, ...]
     terrain: bool
     input: Input
-    sizes: dict[InputSize, Size]
+    sizes: dict[SizeName, Size]
     sha256: dict[str, str]
 
 
@@ -83,7 +84,7 @@ def read_file(path: Path) -> bytes:
 class Bundle:
     folder: Path
     manifest: Manifest
-    size: InputSize
+    size: SizeName
 
     @property
     def sees(self) -> Sees:
@@ -112,6 +113,8 @@ def find_model(config: Config) -> Bundle | Path:
             " or a .tflite or .onnx file"
         )
     manifest = read_toml(path / MANIFEST, Manifest)
+    if manifest.role != config.camera.role:
+        raise UserError(f"model {name} is for a {manifest.role} camera, so it needs --role {manifest.role}")
     for size in (config.input_size, *(each.also for each in manifest.sizes.values() if each.also)):
         if size not in manifest.sizes:
             raise UserError(f"model {name} has no input_size {size}, only {', '.join(manifest.sizes)}")

@@ -1,9 +1,9 @@
-"""ZeroMQ: messages out, and `land` and `cancel` in."""
+"""ZeroMQ: messages out, and requests in."""
 
 import hashlib
 import ipaddress
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import zmq
@@ -11,7 +11,7 @@ from zmq.utils import z85
 
 from ..config import Zmq
 from ..errors import UserError
-from ..records import Answer, Record, Request
+from ..records import Answer, Follow
 
 QUEUE = 200  # messages held for a slow subscriber, which then misses newer ones
 MOST_REQUEST_BYTES = 1024
@@ -19,8 +19,8 @@ ANSWER_MS = 3000
 Socket = zmq.Socket[bytes]
 
 
-class Ask(Record, frozen=True):
-    request: Request
+class Ask(Follow, frozen=True, kw_only=True, omit_defaults=True):
+    request: Literal["land", "cancel", "follow"]
 
 
 def _is_local(address: str) -> bool:
@@ -82,11 +82,11 @@ class Bus:
         """Whether someone has just subscribed."""
         return self.publisher.recv().startswith(b"\x01")
 
-    def receive(self) -> tuple[list[bytes], Request] | None:
+    def receive(self) -> tuple[list[bytes], Ask] | None:
         """One request, and the address to answer it at."""
         *sender, body = self.requests.recv_multipart()
         try:
-            return sender, msgspec.msgpack.decode(body, type=Ask).request
+            return sender, msgspec.msgpack.decode(body, type=Ask)
         except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
             self.answer(sender, Answer("refused", f"bad request: {error}"))
             return None
@@ -111,7 +111,7 @@ def subscribe(address: str, key: str | None, topics: Sequence[str], timeout_ms: 
             yield msgspec.msgpack.decode(socket.recv().partition(b" ")[2]) if socket.poll(timeout_ms) else None
 
 
-def ask(address: str, key: str | None, request: Request) -> Answer:
+def ask(address: str, key: str | None, request: Ask) -> Answer:
     """Ask the daemon that publishes at `address`. Its status says where it takes requests."""
     status = next(subscribe(address, key, ["status"], ANSWER_MS))
     if status is None:
@@ -120,7 +120,7 @@ def ask(address: str, key: str | None, request: Request) -> Answer:
     if target.startswith("tcp://") and address.startswith("tcp://"):
         target = f"{address.rpartition(':')[0]}:{target.rpartition(':')[2]}"
     with _open(zmq.REQ, target, key, serve=False) as socket:
-        socket.send(msgspec.msgpack.encode(Ask(request)))
+        socket.send(msgspec.msgpack.encode(request))
         if not socket.poll(ANSWER_MS):
             raise UserError(f"alight does not answer requests at {target}; check its zmq.request")
         return msgspec.msgpack.decode(socket.recv(), type=Answer)

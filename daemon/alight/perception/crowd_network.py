@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..engines.bundle import Sees
 from ..messages import Crowd
-from .detect import Pass, require_outputs
+from .detect import Detector, Pass, require_outputs
 from .network import Network
 
 RISK_GRID = 16, 16
@@ -22,6 +22,8 @@ def grad_cam(evidence: Array) -> Array:
 
 
 class CrowdDetector:
+    closer: Detector | None = None
+
     def __init__(self, name: str, sees: Sees, networks: list[Network]) -> None:
         self.sees, self.networks = sees, networks
         width, height = networks[0].size

@@ -17,6 +17,7 @@ from .network import Network
 
 STRIDE, TERRAIN_STRIDE = 4, 8  # input pixels across a cell
 LEAST_SCORE = 1e-3
+NESTED = 0.75  # of a box; with more of it inside another, one of the two is part of the same thing
 CLOSE = 10  # pixels of the smaller input, by the root of a box's area; under this, the larger one sees better
 
 
@@ -39,6 +40,7 @@ class Pass:
 class Detector(Protocol):
     sees: Sees
     networks: list[Network]  # largest first
+    closer: "Detector | None"  # for a second look at part of the picture
 
     def __call__(self, picture: Array, min_score: float) -> Pass: ...
 
@@ -60,10 +62,11 @@ def require_outputs(name: str, network: Network, shapes: dict[str, tuple[int, ..
 
 
 class CentreDetector:
-    def __init__(self, name: str, sees: Sees, networks: list[Network]) -> None:
+    def __init__(self, name: str, sees: Sees, networks: list[Network], closer: Detector | None = None) -> None:
         """With two sizes, the smaller gives the terrain and adds those who are too close for the larger."""
-        self.sees, self.networks = sees, networks
-        grids = {"heat": (STRIDE, len(sees.labels)), "box": (STRIDE, 4), "terrain": (TERRAIN_STRIDE, len(TERRAIN))}
+        self.sees, self.networks, self.closer = sees, networks, closer
+        grids = {"heat": (STRIDE, len(sees.labels)), "box": (STRIDE, 4)}
+        grids |= {"terrain": (TERRAIN_STRIDE, len(TERRAIN))} if sees.terrain else {}
         for network in networks:
             width, height = network.size
             require_outputs(name, network, {key: (height // s, width // s, n) for key, (s, n) in grids.items()})
@@ -79,6 +82,9 @@ class CentreDetector:
             parts.append(onto_picture(boxes, small, picture, STRIDE))
             detail = max(detail, min(small.shape[1] / picture.shape[1], 1))
         boxes = _core.suppress(np.concatenate(parts), self.sees.thresholds.overlap, vote=True)
+        boxes = _core.suppress(boxes, self.sees.thresholds.overlap, max_inside=NESTED)
+        if not self.sees.terrain:
+            return Pass(boxes, small, detail)
         (rows, columns), terrain = (math.ceil(side / TERRAIN_STRIDE) for side in small.shape[:2]), found["terrain"]
         covered = Tensor(terrain.values[:rows, :columns], terrain.quantisation)
-        return Pass(boxes, small, detail, covered if self.sees.terrain else None)
+        return Pass(boxes, small, detail, covered)

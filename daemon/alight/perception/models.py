@@ -5,11 +5,12 @@ from pathlib import Path
 
 import cv2
 
-from ..config import Config, InputSize
+from ..config import Config
 from ..config import Crowd as CrowdSettings
-from ..engines.bundle import ONNX, Bundle, find_model, read_file
+from ..engines.bundle import ONNX, Bundle, SizeName, find_model, read_file
 from ..engines.engine import Engine
 from ..errors import UserError
+from ..labels import LABELS
 from . import selfcheck
 from .crowd_network import CrowdDetector
 from .detect import CentreDetector, Detector
@@ -29,7 +30,7 @@ def _engine(path: Path, content: bytes, threads: int, size: tuple[int, int] | No
     return TfliteEngine(str(path), content, threads)
 
 
-def open_network(bundle: Bundle, size: InputSize, engine: str, threads: int) -> Network:
+def open_network(bundle: Bundle, size: SizeName, engine: str, threads: int) -> Network:
     manifest, name = bundle.manifest, ONNX if engine == "onnx" else f"{size}.tflite"
     wanted = manifest.sizes[size].input
     opened = _engine(bundle.folder / name, bundle.read(name), threads, wanted)
@@ -45,12 +46,19 @@ def load_detector(config: Config) -> Detector:
     if isinstance(model, Path):
         from .yolo import YoloDetector
 
-        return YoloDetector(model, _engine(model, read_file(model), config.threads))
+        return YoloDetector(model, _engine(model, read_file(model), config.threads), LABELS[config.camera.role])
     judges = model.manifest.head == "crowd"
     if judges and config.crowd.people != CrowdSettings().people:
         raise UserError(f"model {config.model} learnt a crowd as {CrowdSettings().people} people: unset crowd.people")
-    networks = []
-    for size in filter(None, (model.size, model.manifest.sizes[model.size].also)):
-        networks.append(open_network(model, size, config.engine, config.threads))
-        selfcheck.verify(model, networks[-1], f"{size}.{config.engine}")
-    return (CrowdDetector if judges else CentreDetector)(str(model.folder), model.sees, networks)
+
+    def checked(size: SizeName) -> Network:
+        network = open_network(model, size, config.engine, config.threads)
+        selfcheck.verify(model, network, f"{size}.{config.engine}")
+        return network
+
+    name, sizes = str(model.folder), model.manifest.sizes
+    networks = [checked(size) for size in (model.size, sizes[model.size].also) if size]
+    if judges:
+        return CrowdDetector(name, model.sees, networks)
+    closer = CentreDetector(name, model.sees, [checked("look")]) if "look" in sizes and config.sky.second_look else None
+    return CentreDetector(name, model.sees, networks, closer)

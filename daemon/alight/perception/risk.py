@@ -5,7 +5,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..engines.bundle import Sees
-from .ground import DARK, Perceived
+from .scene import DARK, Perceived
 
 # The risk of grass, bare ground, road and obstacle. Paving that shows no marks may still be a street.
 TERRAIN_RISK = np.array([0, 0.4, 1, 1], np.float32)

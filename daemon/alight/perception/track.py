@@ -20,9 +20,12 @@ SIZE_GAIN = 0.4
 
 
 class Tracker:
-    def __init__(self, strong: float, weak: float) -> None:
-        """Boxes scoring `strong` can start a track, and those scoring `weak` can only continue one."""
-        self._strong, self._weak = strong, weak
+    def __init__(self, strong: float, weak: float, agility: float = 1.0) -> None:
+        """Boxes scoring `strong` can start a track, and those scoring `weak` can only continue one.
+
+        `agility` is how much quicker than a walker its things are, for their size.
+        """
+        self._strong, self._weak, self._agility = strong, weak, agility
         self._tracks = np.zeros((0, 13))
         self._time, self._next_id = -math.inf, 1
 
@@ -38,7 +41,7 @@ class Tracker:
             (tracks[:, SEEN] == self._time) | ((tracks[:, HITS] > 1) & (time - tracks[:, SEEN] < LOST_SECONDS))
         ]
         if len(tracks):
-            _predict(tracks, time - self._time, motion)
+            _predict(tracks, time - self._time, motion, ACCELERATION * self._agility**2)
         partner = self._match(tracks, boxes)
         matched = partner >= 0
         tracks[partner[matched]] = _correct(tracks[partner[matched]], boxes[matched], time)
@@ -76,7 +79,7 @@ class Tracker:
         born[:, :2], born[:, W : H + 1] = (boxes[:, :2] + boxes[:, 2:4]) / 2, boxes[:, 2:4] - boxes[:, :2]
         born[:, PP], born[:, VV], born[:, LABEL], born[:, SEEN], born[:, HITS] = (
             MEASUREMENT,
-            FIRST_SPEED,
+            FIRST_SPEED * self._agility**2,
             boxes[:, 5],
             time,
             1,
@@ -86,11 +89,11 @@ class Tracker:
         return born
 
 
-def _predict(tracks: Array, dt: float, motion: Array | None) -> None:
+def _predict(tracks: Array, dt: float, motion: Array | None, noise: float) -> None:
     tracks[:, :2] += tracks[:, VX : VY + 1] * dt
-    tracks[:, PP] += dt * (2 * tracks[:, PV] + dt * tracks[:, VV]) + ACCELERATION * dt**3 / 3
-    tracks[:, PV] += dt * tracks[:, VV] + ACCELERATION * dt**2 / 2
-    tracks[:, VV] += ACCELERATION * dt
+    tracks[:, PP] += dt * (2 * tracks[:, PV] + dt * tracks[:, VV]) + noise * dt**3 / 3
+    tracks[:, PV] += dt * tracks[:, VV] + noise * dt**2 / 2
+    tracks[:, VV] += noise * dt
     if motion is not None:
         tracks[:, :2] = transform(motion, tracks[:, :2])
         tracks[:, VX : VY + 1] = tracks[:, VX : VY + 1] @ motion[:2, :2].T

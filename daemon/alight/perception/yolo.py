@@ -9,8 +9,7 @@ from ..arrays import Array
 from ..engines.bundle import Input, Sees, Thresholds
 from ..engines.engine import Engine, Tensor
 from ..errors import UserError
-from ..labels import GROUND_LABELS
-from .detect import LEAST_SCORE, Pass, onto_picture
+from .detect import LEAST_SCORE, Detector, Pass, onto_picture
 from .network import GREY, Network
 from .yolo_layout import identify
 
@@ -19,11 +18,14 @@ THRESHOLDS = Thresholds(score=0.25, crowd=0.25, track=0.1)  # as Ultralytics pre
 
 
 class YoloDetector:
-    def __init__(self, path: Path, engine: Engine) -> None:
+    closer: Detector | None = None
+
+    def __init__(self, path: Path, engine: Engine, ours: tuple[str, ...]) -> None:
         network, blank = Network(str(path), engine, ULTRALYTICS), np.full((1, 1, 3), GREY, np.uint8)
-        self._layout = identify(path, [t.values.shape for t in engine.run().values()], network.size, engine.metadata)
+        shapes = [each.values.shape for each in engine.run().values()]
+        self._layout = identify(path, shapes, network.size, engine.metadata, ours)
         network.levels = YOLOX if self._layout.family == "yolox" else ULTRALYTICS
-        labels = tuple(label for label in GROUND_LABELS if label in self._layout.labels.values())
+        labels = tuple(label for label in ours if label in self._layout.labels.values())
         self.networks, self.sees = [network], Sees(labels, False, THRESHOLDS)
         self._classes = np.array(list(self._layout.labels))
         self._labels = np.array([labels.index(label) for label in self._layout.labels.values()])
@@ -41,13 +43,11 @@ class YoloDetector:
         self._unit = self._units(path, table, probe[:, :4], network.size)
 
     def _units(self, path: Path, table: Tensor, boxes: Array, size: tuple[int, int]) -> Array:
-        scale, zero = table.quantisation
-        if table.values.dtype.kind in "iu":
-            least = (np.iinfo(table.values.dtype).min - zero) * scale
-            if scale > 0.05 or (self._offsets and least > -0.5):
-                raise UserError(
-                    f"model {path}: its one integer output cannot hold both boxes and scores: keep it float"
-                )
+        # One integer scale for both leaves either the scores too coarse, or the boxes cut to the range of a score.
+        if table.quantisation[0] * (table.values.dtype.kind in "iu") > 0.05 or (
+            self._offsets and boxes.min() >= 0 and boxes.max() <= 1
+        ):
+            raise UserError(f"model {path}: quantising has spoilt its boxes or scores: keep its last layer float")
         if self._layout.family == "end-to-end" and not boxes.any():
             # NMS in the file has dropped every box. Only Ultralytics' older, channels-last TFLite gives shares.
             shares = path.suffix.lower() == ".tflite" and self.networks[0].engine.input().values.shape[2] == 3

@@ -13,7 +13,7 @@ from ..labels import our_label, plain
 
 Family = Literal["yolov5", "yolov8", "end-to-end", "yolox"]
 PYRAMIDS = (8, 16, 32), (4, 8, 16, 32), (8, 16, 32, 64)
-COCO_COUNT, COCO = 80, {0: "person", 2: "car", 5: "bus", 7: "truck"}
+COCO_COUNT, COCO = 80, {0: "person", 2: "car", 4: "airplane", 5: "bus", 7: "truck", 14: "bird"}
 
 
 class Notes(Section, frozen=True):
@@ -21,7 +21,7 @@ class Notes(Section, frozen=True):
 
     layout: Family | None = None
     names: tuple[str, ...] | None = None
-    classes: dict[str, Literal["person", "vehicle", "skip"]] = {}
+    classes: dict[str, Literal["person", "vehicle", "drone", "bird", "airplane", "helicopter", "skip"]] = {}
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,9 @@ def _where(path: Path) -> str:
     return f"in {path.with_suffix('.toml')}"
 
 
-def identify(path: Path, shapes: list[tuple[int, ...]], size: tuple[int, int], metadata: dict[str, Any]) -> Layout:
+def identify(
+    path: Path, shapes: list[tuple[int, ...]], size: tuple[int, int], metadata: dict[str, Any], ours: tuple[str, ...]
+) -> Layout:
     notes = read_toml(path.with_suffix(".toml"), Notes) if path.with_suffix(".toml").exists() else Notes()
     if metadata.get("task", "detect") != "detect" or metadata.get("head") == "RTDETRDecoder":
         raise UserError(f"model {path} was exported for {metadata.get('task')}, and is not a YOLO detector")
@@ -88,10 +90,10 @@ def identify(path: Path, shapes: list[tuple[int, ...]], size: tuple[int, int], m
     if unknown := mapped.keys() - {plain(name) for name in named.values()}:
         raise UserError(f"model {path} has no class {min(unknown)!r}, which is mapped {_where(path)}")
     labels = {index: mapped.get(plain(name), our_label(name)) for index, name in named.items()}
-    labels = {index: label for index, label in labels.items() if label in ("person", "vehicle")}
+    labels = {index: label for index, label in labels.items() if label in ours}
     if not labels:
         raise UserError(
-            f"model {path}: none of its classes ({', '.join(list(named.values())[:8])}) is known to be a person or"
-            f" a vehicle: map them under [classes] {_where(path)}"
+            f"model {path}: none of its classes ({', '.join(list(named.values())[:8])}) is known to be"
+            f" {' or '.join(ours)}: map them under [classes] {_where(path)}"
         )
     return Layout(family, transposed, _cells(size, tables[0][transposed], 1), labels)

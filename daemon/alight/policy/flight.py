@@ -101,7 +101,7 @@ def _requests(state: State, inputs: Inputs, config: Config, commands: list[Comma
     elif aircraft is None or not aircraft.flying:
         commands.append(Answer("refused", "no autopilot" if aircraft is None else "not flying"))
     elif inputs.inhibit:
-        unfit = inputs.inhibit.startswith("model")  # it would never find a place
+        unfit = inputs.inhibit.startswith(("model", "no ground camera"))  # it would never find a place
         reason = inputs.inhibit if unfit else f"{inputs.inhibit}; {_intention(inputs, aircraft)}"
         commands.append(Answer("refused", reason))
         return replace(state, descent=enter(Descent(), now, "cancelled", reason))

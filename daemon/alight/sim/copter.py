@@ -10,10 +10,13 @@ import numpy as np
 
 from ..links.mavlink.triggers import COMPONENT
 from ..links.mavlink.wire import Message, Wire, mavlink
+from ..policy.angles import pitch_and_yaw
 from ..records import Origin
+from ..world.poses import from_quaternion
 from ..world.view import rotation
 from .body import Body, limit
 from .copter_telemetry import TELEMETRY
+from .gimbal import Gimbal
 
 ALT_HOLD, AUTO, GUIDED, LOITER, LAND, BRAKE = 2, 3, 4, 5, 9, 17
 HOME = Origin(47.3977, 8.5456, 488.0)
@@ -37,6 +40,7 @@ class Copter:
         self.cruise = 0j  # the velocity in AUTO
         self.battery, self.failsafe = 80.0, False
         self.rangefinder, self.reports_truth = False, True
+        self.gimbal: Gimbal = Gimbal()
         self._target = body.estimate
         self._heard = self._steered = self._failed = self._touched = -math.inf
         self._switch, self._switch_moved, self._nudged = self.channels[4], math.inf, False
@@ -74,6 +78,7 @@ class Copter:
         if self.parameters["SCR_ENABLE"]:
             self._script()
         self.body.advance(dt, *self._speeds())
+        self.gimbal.advance(dt)
         self.battery = max(self.battery - dt / 12, 0)
         if self.body.height > 0 or self.mode != LAND:  # a touchdown in GUIDED never disarms
             self._touched = self.time
@@ -123,6 +128,8 @@ class Copter:
         elif kind == "LANDING_TARGET" and self.mode == LAND and self.parameters["PLND_ENABLED"] and not self._nudged:
             north, east, _ = rotation(*self.body.estimated_attitude) @ np.array([message.x, message.y, message.z])
             self._target, self._steered = (self.body.estimate[0] + complex(north, east), 0.0), self.time
+        elif kind == "GIMBAL_MANAGER_SET_ATTITUDE":
+            self.gimbal.target = pitch_and_yaw(tuple(from_quaternion(message.q)[:, 0]), 0)
         elif kind == "PARAM_REQUEST_READ" and message.param_id in self.parameters:
             yield mavlink.MAVLink_param_value_message(
                 message.param_id.encode(), self.parameters[message.param_id], 9, 0, 0
@@ -141,6 +148,12 @@ class Copter:
         elif order.command == mavlink.MAV_CMD_DO_REPOSITION:
             self.set_mode(GUIDED)
             self._target = complex(*HOME.local(order.x / 1e7, order.y / 1e7)), HOME.alt - order.z
+        elif order.command == mavlink.MAV_CMD_DO_GIMBAL_MANAGER_PITCHYAW:
+            self.gimbal.target = order.param1, order.param2
+        elif order.command == mavlink.MAV_CMD_DO_GIMBAL_MANAGER_CONFIGURE:
+            self.gimbal.configure(
+                int(order.param1), int(order.param2), (order.get_srcSystem(), order.get_srcComponent())
+            )
         else:
             return False
         return True

@@ -78,6 +78,12 @@ def _truth(copter: Copter) -> Message | None:
     )
 
 
+def _gimbal_attitude(copter: Copter) -> Message:
+    turn = quaternion(0, math.radians(copter.gimbal.pitch), math.radians(copter.gimbal.yaw))
+    from_the_nose = 32
+    return mavlink.MAVLink_gimbal_device_attitude_status_message(0, 0, _ms(copter), from_the_nose, turn, 0, 0, 0, 0)
+
+
 TELEMETRY: dict[int, Callable[[Copter], Message | None]] = {
     mavlink.MAVLINK_MSG_ID_HEARTBEAT: _heartbeat,
     mavlink.MAVLINK_MSG_ID_ATTITUDE: lambda copter: mavlink.MAVLink_attitude_message(
@@ -93,4 +99,8 @@ TELEMETRY: dict[int, Callable[[Copter], Message | None]] = {
     mavlink.MAVLINK_MSG_ID_BATTERY_STATUS: _battery,
     mavlink.MAVLINK_MSG_ID_EXTENDED_SYS_STATE: _landed_state,
     mavlink.MAVLINK_MSG_ID_SIM_STATE: _truth,
+    mavlink.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS: _gimbal_attitude,
+    mavlink.MAVLINK_MSG_ID_GIMBAL_MANAGER_STATUS: lambda copter: mavlink.MAVLink_gimbal_manager_status_message(
+        _ms(copter), 0, 1, *copter.gimbal.holder, 0, 0
+    ),
 }

@@ -1,6 +1,6 @@
 """The simulator in real time: the `sim` camera, and the stand-in autopilot on a UDP port."""
 
-import itertools
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -11,12 +11,13 @@ import numpy as np
 
 from ..arrays import Array
 from ..cameras.frame import Frame
-from ..config import Config, Mavlink
+from ..config import Camera, Config, Mavlink
 from ..links.mavlink.wire import Port
 from ..links.shm import Slot
 from ..records import Origin, Truth
 from ..world.poses import from_quaternion
 from ..world.view import View, rotation
+from . import sky
 from .body import Body
 from .copter import Copter
 from .render import render
@@ -34,7 +35,7 @@ def _pose(state: dict[str, Any], origin: Origin) -> tuple[Array, Array]:
             state["lat"],
             state["lon"],
             state["alt"] / 1000,
-            from_quaternion(np.array(state["attitude_quaternion"])),
+            from_quaternion(state["attitude_quaternion"]),
         )
     else:
         lat, lon, alt, turn = (
@@ -46,28 +47,43 @@ def _pose(state: dict[str, Any], origin: Origin) -> tuple[Array, Array]:
     return np.array([*origin.local(lat / 1e7, lon / 1e7), min(origin.alt - alt, -LENS_HEIGHT)]), turn
 
 
-def camera(config: Config, truth: Slot) -> Iterator[Frame]:
-    """The drawn park, from the true pose that the autopilot's simulator reports. Its origin is the park's middle."""
-    world = park(config.sim.seed, wanderers=0)
-    if config.sim.walk_in:
-        world.walk_in_height, world.walk_in_edges = min(WALK_IN_HEIGHT, 0.8 * config.landing.search_height), 2
-    numbers, anchor, last = itertools.count(), None, None
+def _views(settings: Camera, truth: Slot, size: tuple[int, int]) -> Iterator[tuple[float, View]]:
+    """From the true pose that the autopilot's simulator reports. The mount is always the usual one."""
+    anchor, last, mount = None, -math.inf, Camera(role=settings.role, gimbal=settings.gimbal).turned
     while True:
         time.sleep(1 / FPS - time.monotonic() % (1 / FPS))
         value = truth.read()
         if value is None:
             continue
         told = msgspec.msgpack.decode(value.payload, type=Truth)
-        when, anchor = told.time, anchor or told.origin
-        if anchor is None or (last and when <= last[0]):
+        anchor = anchor or told.origin
+        if anchor is None or told.time <= last or (settings.gimbal and told.gimbal is None):
             continue
-        position, turn = _pose(told.state, anchor)
-        view = View.of(position, np.eye(3) if config.camera.gimbal else turn, (0, -90, 0), SIZE, config.camera.fov)
+        (position, turn), last = _pose(told.state, anchor), told.time
+        carrier = from_quaternion(told.gimbal) if settings.gimbal and told.gimbal else turn
+        yield last, View.of(position, carrier, mount, size, settings.fov)
+
+
+def camera(config: Config, truth: Slot) -> Iterator[Frame]:
+    """The drawn park, whose middle is the autopilot's origin."""
+    world, last = park(config.sim.seed, wanderers=0), None
+    if config.sim.walk_in:
+        world.walk_in_height, world.walk_in_edges = min(WALK_IN_HEIGHT, 0.8 * config.landing.search_height), 2
+    for number, (when, view) in enumerate(_views(config.camera, truth, SIZE)):
         if last:
             world.advance(when - last[0])
-            world.watch_aircraft(view, 0.0, (position - last[1]) / (when - last[0]))
-        last, number = (when, position), next(numbers)
+            world.watch_aircraft(view, 0.0, (view.position - last[1]) / (when - last[0]))
+        last = when, view.position
         yield Frame(render(world.ground, world.actors, view, 0.0, number)[0], when, number, "sim")
+
+
+def sky_camera(config: Config, truth: Slot) -> Iterator[Frame]:
+    """The drawn sky, with a drone that comes into view on the right and circles the aircraft."""
+    panorama, intruder, start = sky.draw_panorama(config.sim.seed), None, 0.0
+    for number, (when, view) in enumerate(_views(config.camera, truth, sky.SIZE)):
+        if intruder is None and config.sim.intruder:
+            intruder, start = sky.Intruder(bearing=view.yaw + config.camera.fov / 3), when
+        yield Frame(sky.render(panorama, intruder, view, when - start, number)[0], when, number, "sim")
 
 
 class LiveCopter:

@@ -25,6 +25,11 @@ def _sensor_noise(width: int, height: int) -> Array:
     return np.random.default_rng(0).integers(0, 5, (height + 64, width, 3), np.uint8)
 
 
+def add_noise(picture: Array, number: int) -> Array:
+    noise = _sensor_noise(picture.shape[1], picture.shape[0])[number * 37 % 64 :][: len(picture)]
+    return cv2.add(picture, noise, dst=picture)
+
+
 def warp_ground(ground: Ground, image: Array, view: View, level: float, flags: int) -> Array:
     """`image`, which covers the ground at any resolution, as the camera sees it."""
     reduced = ground.picture.shape[1] / image.shape[1]
@@ -116,5 +121,4 @@ def render(
         pixels, zoom = canvas.project(np.array([actor.position for actor in actors]), 0.0)
         near = (np.abs(pixels - np.divide(view.size, 2)) < np.divide(view.size, 2) + 2.5 * zoom[:, None]).all(1)
         boxes = [(actor, canvas.actor(actor)) for actor, shown in zip(actors, near, strict=True) if shown]
-    noise = _sensor_noise(*view.size)[number * 37 % 64 :][: view.size[1]]
-    return cv2.add(canvas.picture, noise, dst=canvas.picture), boxes
+    return add_noise(canvas.picture, number), boxes

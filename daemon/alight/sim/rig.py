@@ -72,28 +72,35 @@ class Rig:
         return self.copter.time
 
     def advance(self) -> None:
-        body, board = self.body, self.board
         self.copter.advance(TICK)
         self.world.advance(TICK)
         self.shown, self.commands = None, []
         if self.time >= self._next_frame:
-            self._next_frame += 1 / board.fps
-            view = View.of(
-                (body.place.real, body.place.imag, body.down), rotation(*body.attitude), board.mount, SIZE, board.fov
-            )
-            self.world.watch_aircraft(view, body.level, np.array([body.velocity.real, body.velocity.imag, body.sink]))
-            if self.alive and body.height > self.config.landing.commit_height / 2:
-                self._capture(view)
+            self._next_frame += 1 / self.board.fps
+            self._capture()
         if not self.alive:
             return
         while self._frames and self._frames[0][0] <= self.time:
             seen = self.vision.perceive(self._frames.popleft()[1])
-            self.flight.see(self.vision.place(seen, self.flight.briefing(self.time)), self.time)
+            briefing = self.flight.briefing(self.time, self.config.camera.role)
+            self.flight.see(self.vision.place(seen, briefing), self.time)
         self.commands = self.flight.tick(self.time)
 
-    def _capture(self, view: View) -> None:
-        picture, boxes = render(self.world.ground, self.world.actors, view, self.body.level, self._number)
+    def _picture(self) -> Array | None:
+        body, board = self.body, self.board
+        view = View.of(
+            (body.place.real, body.place.imag, body.down), rotation(*body.attitude), board.mount, SIZE, board.fov
+        )
+        self.world.watch_aircraft(view, body.level, np.array([body.velocity.real, body.velocity.imag, body.sink]))
+        if not self.alive or body.height <= self.config.landing.commit_height / 2:
+            return None
+        picture, boxes = render(self.world.ground, self.world.actors, view, body.level, self._number)
         self.shown = [actor for actor, box in boxes if (np.abs(box[:2] + box[2:] - SIZE) < SIZE).all()]
+        return picture
+
+    def _capture(self) -> None:
+        if (picture := self._picture()) is None:
+            return
         arrival, self._number = self.time + self.board.delay, self._number + 1
         if (spoiled := self.board.spoil(picture)) is not None:
             self._frames.append(

@@ -2,32 +2,47 @@
 
 import bisect
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..config import Camera
-from ..records import Briefing, Series
+from ..records import Briefing
 from .view import View
 
 MOST_AHEAD = 0.2  # seconds past the newest sample
 MOST_GAP = 0.6  # seconds between samples
 
 
-def sample(series: Series, time: float) -> Array | None:
+@dataclass(frozen=True)
+class Carriage:
+    """How whatever carries a camera was turned. With no heading, north is wherever the nose points."""
+
+    turn: Array
+    heading: float | None  # the aircraft's, in degrees
+
+
+LEVEL = Carriage(np.eye(3), None)
+
+
+def sample(series: Sequence[tuple[float, ...]], time: float) -> Array | None:
     """Interpolate a series, or None if it does not cover that time."""
     if len(series) < 2 or not series[0][0] <= time <= series[-1][0] + MOST_AHEAD:
         return None
     index = min(max(bisect.bisect(series, (time,)), 1), len(series) - 1)
-    before, after = np.array(series[index - 1 : index + 1])
+    before, after = np.array(series[index - 1]), np.array(series[index])
     gap = after[0] - before[0]
     if not 0 < gap <= MOST_GAP:
         return None
     return np.asarray(before + (after - before) * (time - before[0]) / gap)[1:]
 
 
-def from_quaternion(quaternion: Array) -> Array:
-    w, x, y, z = (quaternion / math.hypot(*quaternion)).tolist()
+def from_quaternion(quaternion: ArrayLike) -> Array:
+    parts = np.asarray(quaternion)
+    w, x, y, z = (parts / math.hypot(*parts)).tolist()
     half = np.array(
         [
             [0.5 - y * y - z * z, x * y - z * w, x * z + y * w],

@@ -8,8 +8,8 @@ import numpy as np
 from ..arrays import Array
 from ..config import Config
 from ..engines.bundle import Sees
-from ..perception.ground import DARK, Perceived
 from ..perception.oddities import SQUARE, Oddities, OddityCheck, is_shadow
+from ..perception.scene import DARK, Perceived
 from ..records import DISAGREES, Aircraft, Briefing, Outlook, Verdict
 from . import locate
 from .groundmap import CELL, ODD, GroundMap

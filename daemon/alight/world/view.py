@@ -53,6 +53,11 @@ class View:
     def focal(self) -> float:
         return self.size[0] / 2 / math.tan(math.radians(self.fov) / 2)
 
+    @property
+    def yaw(self) -> float:
+        """Degrees from north to the lens."""
+        return math.degrees(math.atan2(self.axes[1, 2], self.axes[0, 2]))
+
     def rays(self, pixels: ArrayLike) -> Array:
         """North, east, down directions through the given pixels."""
         flat = (np.asarray(pixels, float) - np.divide(self.size, 2)) / self.focal

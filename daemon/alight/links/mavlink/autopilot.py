@@ -5,8 +5,9 @@ import math
 from collections import deque
 
 from ...config import Config
-from ...records import FENCE_MARGIN, Aircraft, Answer, Command, LookDown, Point, Request, Say, Truth, Zone
+from ...records import FENCE_MARGIN, Aircraft, Answer, Command, Point, Request, Say, Truth, Zone
 from ...world.plane import route_in_fence
+from ...world.poses import sample
 from . import encode
 from .fence import FenceReader
 from .firmware import STREAMS, Firmware, identify
@@ -28,7 +29,8 @@ FAILSAFE = (mavlink.MAV_STATE_CRITICAL, mavlink.MAV_STATE_EMERGENCY)
 class Autopilot:
     def __init__(self, wire: Wire, config: Config) -> None:
         self._wire, self._config = wire, config
-        self.telemetry = Telemetry(config.camera.gimbal)
+        self.telemetry, self._cameras = Telemetry(), [each.camera for each in config.each_camera()]
+        self._gimbal = any(each.gimbal for each in self._cameras)
         self.system: int | None = None
         self.firmware: Firmware | None = None
         self.requests: deque[tuple[Request, Message | None]] = deque(maxlen=8)
@@ -109,9 +111,10 @@ class Autopilot:
 
     def _request_streams(self, system: int) -> None:
         streams = dict(self.firmware.streams if self.firmware else STREAMS)
-        if self._config.camera.gimbal:
-            streams[mavlink.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS] = 10
-        if self._config.camera.kind == "sim":
+        if self._gimbal:
+            streams[mavlink.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS] = 25
+            streams[mavlink.MAVLINK_MSG_ID_GIMBAL_MANAGER_STATUS] = 5
+        if any(each.kind == "sim" for each in self._cameras):
             streams |= dict.fromkeys(SIMULATOR_STATE.values(), 25)
         self._send(
             *(
@@ -159,6 +162,8 @@ class Autopilot:
         sticks = tuple(value for value in channels[:4] if value)
         mode_channel = int(self._parameters.get(firmware.mode_channel, 0)) if firmware else 0
         seconds, critical = telemetry.battery(now)
+        manager = telemetry.get("GIMBAL_MANAGER_STATUS", now)
+        holder = 256 * manager.primary_control_sysid + manager.primary_control_compid if manager else 0
         return Aircraft(
             flying=flying,
             mode=firmware.mode(heartbeat.custom_mode) if firmware else "unknown",
@@ -178,6 +183,8 @@ class Autopilot:
             can_steer=firmware is not None and not firmware.is_px4 and "steer" not in self._unmet,
             ceiling=self._ceiling,
             safe_point=self._safe_point,
+            channels=tuple(channels) if any(channels) else (),
+            gimbal_rival=holder if holder not in (0, 256 * (self.system or 0) + COMPONENT) else None,
         )
 
     def simulated(self, now: float) -> bool:
@@ -186,7 +193,11 @@ class Autopilot:
     def simulator_state(self, now: float) -> Truth | None:
         for kind in SIMULATOR_STATE:
             if message := self.telemetry.get(kind, now):
-                return Truth(self.telemetry.newest[kind][0], message.to_dict(), self.telemetry.origin)
+                when = self.telemetry.newest[kind][0]
+                turn = sample(self.telemetry.gimbal, when)
+                return Truth(
+                    when, message.to_dict(), self.telemetry.origin, None if turn is None else (*turn.tolist(),)
+                )
         return None
 
     def problems(self, now: float) -> list[str]:
@@ -203,12 +214,7 @@ class Autopilot:
     def send(self, command: Command, aircraft: Aircraft | None, now: float) -> None:
         if isinstance(command, Say):
             self._send(encode.status_text(command))
-        elif (
-            self.system
-            and self.firmware
-            and aircraft
-            and (self._config.camera.gimbal or not isinstance(command, LookDown))
-        ):
+        elif self.system and self.firmware and aircraft and (self._gimbal or not isinstance(command, encode.GIMBAL)):
             try:
                 self._send(
                     *encode.encode(

@@ -2,14 +2,32 @@
 
 import math
 
-from ...records import Aircraft, Command, Goto, LookDown, Relocate, Say, SetMode, Sound, SteerTo, Vector
+from ...records import (
+    Aim,
+    Aircraft,
+    Command,
+    FreeGimbal,
+    Goto,
+    LookDown,
+    Relocate,
+    Say,
+    SetMode,
+    Sound,
+    SteerTo,
+    TakeGimbal,
+    Vector,
+)
 from .firmware import Firmware
+from .telemetry import quaternion
 from .wire import Message, mavlink
 
 POSITION_ONLY = 0x0DF8
 REACH = {Goto: 15.0, SteerTo: 200.0, Relocate: 2000.0}  # metres from the aircraft
 TUNE = b"MFT200L8O5CGCGCGCGCGCGCGCG"
 TEXT_BYTES = 50
+GIMBAL = LookDown, TakeGimbal, Aim, FreeGimbal
+TO_HORIZON = mavlink.GIMBAL_MANAGER_FLAGS_ROLL_LOCK | mavlink.GIMBAL_MANAGER_FLAGS_PITCH_LOCK
+UNCHANGED, RELEASE = -1, -3  # in place of the ids of whoever controls the gimbal
 
 
 class OutOfRange(Exception):
@@ -53,6 +71,10 @@ def _pilot_mode(aircraft: Aircraft) -> str:
     return "position" if aircraft.position else "altitude"
 
 
+def _gimbal_control(system: int, *ids: int) -> Message:
+    return command_long(system, mavlink.MAV_CMD_DO_GIMBAL_MANAGER_CONFIGURE, *ids, UNCHANGED, UNCHANGED)
+
+
 def encode(
     command: Command, system: int, firmware: Firmware, aircraft: Aircraft, attitude: Message | None
 ) -> list[Message]:
@@ -88,21 +110,20 @@ def encode(
             return [
                 command_long(system, mavlink.MAV_CMD_DO_SET_MODE, mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, *numbers)
             ]
+        case TakeGimbal():
+            return [_gimbal_control(system, system, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER)]
+        case FreeGimbal():
+            return [_gimbal_control(system, RELEASE, RELEASE)]
         case LookDown():
-            claim = command_long(
-                system,
-                mavlink.MAV_CMD_DO_GIMBAL_MANAGER_CONFIGURE,
-                system,
-                mavlink.MAV_COMP_ID_ONBOARD_COMPUTER,
-                -1,
-                -1,
-            )
-            to_horizon = mavlink.GIMBAL_MANAGER_FLAGS_ROLL_LOCK | mavlink.GIMBAL_MANAGER_FLAGS_PITCH_LOCK
+            down = command_long(system, mavlink.MAV_CMD_DO_GIMBAL_MANAGER_PITCHYAW, -90, 0, *[math.nan] * 2, TO_HORIZON)
+            return [*encode(TakeGimbal(), system, firmware, aircraft, attitude), down]
+        case Aim(pitch, yaw):
+            if not (abs(pitch) <= 90 and abs(yaw) <= 180):
+                raise OutOfRange(str(command))
+            # Straight up or down, a quaternion no longer tells yaw from roll. NaN rates leave only the angles.
+            turn = quaternion(0, math.radians(min(max(pitch, -89.5), 89.5)), math.radians(yaw))
             return [
-                claim,
-                command_long(
-                    system, mavlink.MAV_CMD_DO_GIMBAL_MANAGER_PITCHYAW, -90, 0, math.nan, math.nan, to_horizon
-                ),
+                mavlink.MAVLink_gimbal_manager_set_attitude_message(system, 1, TO_HORIZON, 0, turn, *[math.nan] * 3)
             ]
         case Sound():
             return [mavlink.MAVLink_play_tune_message(system, 1, TUNE, b"")]

@@ -30,13 +30,21 @@ def _finite(*values: float) -> bool:
     return math.isfinite(sum(values))
 
 
+def _add_attitude(series: deque[tuple[float, ...]], when: float, turn: Quaternion) -> None:
+    if series and when - series[-1][0] < 0.02:
+        return
+    # q and -q are one attitude; neighbours must agree in sign to be interpolated.
+    agrees = not series or sum(a * b for a, b in zip(turn, series[-1][1:], strict=True)) >= 0
+    series.append((when, *(part if agrees else -part for part in turn)))
+
+
 class Telemetry:
-    def __init__(self, gimbal: bool) -> None:
-        self._gimbal = gimbal
+    def __init__(self) -> None:
         self.newest: dict[str, tuple[float, Message]] = {}
         self._clock: deque[tuple[float, float]] = deque(maxlen=64)  # its time, and ours less its
         self.positions: deque[tuple[float, ...]] = deque(maxlen=40)
         self.attitudes: deque[tuple[float, ...]] = deque(maxlen=80)
+        self.gimbal: deque[tuple[float, ...]] = deque(maxlen=80)  # its attitudes, with yaw from north
         self.velocity: Vector = (0.0, 0.0, 0.0)
         self.origin: Origin | None = None
         self.epoch = self.reboots = 0
@@ -60,9 +68,9 @@ class Telemetry:
         if kind == "ATTITUDE":
             if not _finite(message.roll, message.pitch, message.yaw):
                 return
-            when = self._when(message, now)
-            if not self._gimbal:
-                self._add_attitude(when, quaternion(message.roll, message.pitch, message.yaw))
+            _add_attitude(
+                self.attitudes, self._when(message, now), quaternion(message.roll, message.pitch, message.yaw)
+            )
         elif kind == "LOCAL_POSITION_NED":
             if not _finite(message.x, message.y, message.z, message.vx, message.vy, message.vz):
                 return
@@ -71,18 +79,11 @@ class Telemetry:
             )
         elif kind == "GLOBAL_POSITION_INT":
             self._find_origin(message, now)
-        elif kind == "GIMBAL_DEVICE_ATTITUDE_STATUS" and self._gimbal:
+        elif kind == "GIMBAL_DEVICE_ATTITUDE_STATUS":
             self._add_gimbal(message, now)
         elif (kind == "DISTANCE_SENSOR" and message.orientation != DOWN) or (kind == "BATTERY_STATUS" and message.id):
             return
         self.newest[kind] = now, message
-
-    def _add_attitude(self, when: float, turn: Quaternion) -> None:
-        if self.attitudes and when - self.attitudes[-1][0] < 0.02:
-            return
-        # q and -q are one attitude; neighbours must agree in sign to be interpolated.
-        agrees = not self.attitudes or sum(a * b for a, b in zip(turn, self.attitudes[-1][1:], strict=True)) >= 0
-        self.attitudes.append((when, *(part if agrees else -part for part in turn)))
 
     def _add_gimbal(self, message: Message, now: float) -> None:
         body, (w, x, y, z) = self.get("ATTITUDE", now), message.q
@@ -90,7 +91,7 @@ class Telemetry:
             # Roll and pitch are to the horizon. Yaw is from the nose, unless a flag says from north.
             from_north = message.flags & 64 or (message.flags & 16 and not message.flags & 32)
             c, _, _, s = quaternion(0, 0, 0 if from_north else body.yaw)
-            self._add_attitude(now, (c * w - s * z, c * x - s * y, c * y + s * x, c * z + s * w))
+            _add_attitude(self.gimbal, now, (c * w - s * z, c * x - s * y, c * y + s * x, c * z + s * w))
 
     def _reckon(self, when: float) -> Vector:
         then, north, east, down = self.positions[-1]

@@ -1,0 +1,127 @@
+"""Gives the gimbal policy its inputs, and tells where each camera pointed."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import Literal
+
+from ..config import Camera, Config
+from ..links.mavlink.telemetry import Telemetry
+from ..messages import Gimbal, Message
+from ..policy import gimbal, intruders
+from ..policy.angles import pitch_and_yaw
+from ..records import Aircraft, Answer, Command, Follow, Sight
+from ..world.bearings import targets
+from ..world.poses import LEVEL, Carriage, from_quaternion, sample
+from ..world.view import rotation
+
+Reply = Callable[[Answer], None]
+
+
+class Following:
+    def __init__(self, config: Config, telemetry: Telemetry | None, publish: Callable[[Message], None]) -> None:
+        self._settings, self._telemetry, self._publish = config.gimbal, telemetry, publish
+        self._cameras: dict[str, Camera] = {each.camera.role: each.camera for each in config.each_camera()}
+        self.state, self._latest = gimbal.State(), dict[str, tuple[Sight, Carriage]]()
+        self._asked: deque[tuple[Follow, Reply]] = deque(maxlen=16)
+        self._commanded: deque[tuple[float, ...]] = deque(maxlen=64)
+        self._intruder = -1  # the number of the one that is followed
+
+    def carriage(self, role: str, time: float) -> Carriage:
+        """A gimbal that does not report is taken to be where it was told to go."""
+        camera, telemetry = self._cameras[role], self._telemetry
+        if camera.kind == "recording":
+            return LEVEL
+        body = sample(telemetry.attitudes, time) if telemetry else None
+        heading = None if body is None else pitch_and_yaw(tuple(from_quaternion(body)[:, 0]), 0)[1]
+        if not camera.gimbal:
+            return LEVEL if body is None else Carriage(from_quaternion(body), heading)
+        turn = sample(telemetry.gimbal, time) if telemetry else None
+        if turn is None:
+            told = sample(self._commanded, time - self._settings.lag)
+            pitch, yaw = self.state.aim if told is None else told
+            return Carriage(rotation(0, math.radians(pitch), math.radians(yaw + (heading or 0))), heading)
+        return Carriage(from_quaternion(turn), heading)
+
+    def see(self, sight: Sight) -> Carriage:
+        role = sight.detections.camera
+        self._latest[role] = sight, self.carriage(role, sight.outlook.time)
+        return self._latest[role][1]
+
+    def ask(self, request: Follow, reply: Reply) -> None:
+        self._asked.append((request, reply))
+
+    def _sighting(self, role: str, track: int) -> gimbal.Sighting | None:
+        if role not in self._latest:
+            return None
+        sight, carriage = self._latest[role]
+        wanted = [each for each in sight.detections.objects if each.track == track]
+        for target in targets(sight.detections, wanted, self._cameras[role], carriage.turn) if wanted else ():
+            return gimbal.Sighting(role, track, sight.outlook.time, target.direction)
+        return None
+
+    def _followed(self, chase: gimbal.Chase, sky: intruders.State) -> gimbal.Sighting | None:
+        """An intruder is followed through any change of its track."""
+        drones = {each.number: each.target.track for each in sky.intruders if chase.camera == "sky"}
+        self._intruder = next((number for number, track in drones.items() if track == chase.track), self._intruder)
+        return self._sighting(chase.camera, drones.get(self._intruder, chase.track))
+
+    def _choice(self, now: float, landing: bool) -> gimbal.Sighting | Literal["auto", "stop"] | None:
+        if not self._asked:
+            return None
+        asked, reply = self._asked.popleft()
+        if asked.stop or (asked.track is None and not landing):
+            reply(Answer("done", "not following" if asked.stop else "following any confirmed drone"))
+            return "stop" if asked.stop else "auto"
+        roles = [role for role in self._cameras if asked.camera in (None, role)]
+        found = [s for r in roles if (s := self._sighting(r, asked.track or 0)) and now - s.time < gimbal.LOST_SECONDS]
+        if landing:
+            reply(Answer("refused", "the landing has the gimbal"))
+        elif len(found) > 1:
+            reply(Answer("refused", f"both cameras have a track {asked.track}: name the camera"))
+        elif not found:
+            reply(Answer("refused", f"no track {asked.track} is in view" if roles else f"no {asked.camera} camera"))
+        else:
+            reply(Answer("done", f"following track {asked.track} of the {found[0].camera} camera"))
+            return found[0]
+        return None
+
+    def tick(
+        self, now: float, aircraft: Aircraft | None, sky: intruders.State, landing: bool, taken_over: bool
+    ) -> list[Command]:
+        chase, telemetry = self.state.chase, self._telemetry
+        body = telemetry.get("ATTITUDE", now) if telemetry else None
+        role = chase.camera if chase else "sky" if "sky" in self._cameras else "ground"
+        heading = math.degrees(body.yaw) if body and self._cameras[role].kind != "recording" else 0.0
+        turn = sample(telemetry.gimbal, now) if telemetry else None
+        first = max(
+            (each for each in sky.intruders if each.watch.active),
+            key=lambda each: (bool(each.closing), each.target.size),
+            default=None,
+        )
+        inputs = gimbal.Inputs(
+            now,
+            aircraft,
+            heading,
+            None if turn is None else pitch_and_yaw(tuple(from_quaternion(turn)[:, 0]), heading),
+            self._followed(chase, sky) if chase else None,
+            gimbal.Sighting("sky", first.target.track, first.seen, first.target.direction) if first else None,
+            self._choice(now, landing),
+            landing,
+            taken_over,
+        )
+        camera = self._cameras[role]
+        mount = camera.turned[1:] if camera.gimbal else (0.0, 0.0)
+        self.state, commands = gimbal.step(self.state, inputs, self._settings, mount)
+        (pitch, yaw), now_chasing = self.state.aim, self.state.chase
+        if now_chasing is None or now_chasing.since == now:
+            self._intruder = -1
+        last = self._commanded[-1][2] if self._commanded else yaw
+        self._commanded.append((now, pitch, last + math.remainder(yaw - last, 360)))
+        if now_chasing:
+            self._publish(Gimbal("follow", now_chasing.camera, now_chasing.track, round(pitch, 2), round(yaw, 2)))
+        elif landing:
+            self._publish(Gimbal("landing", None, None, pitch, yaw))
+        elif chase:
+            self._publish(Gimbal("released", None, None, None, None))
+        return commands

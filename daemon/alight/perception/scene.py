@@ -1,0 +1,69 @@
+"""What every role notices of a frame as a whole: how the camera moved, and whether it shows anything."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+from ..cameras.frame import Frame
+from ..messages import Object
+from .detect import Pass
+from .motion import camera_motion, rescale, thumbnails
+
+THUMBNAIL_SIDE = 160
+DARK, GLARE, FLAT = 30, 248, 1.0  # grey levels: of a pixel, the mean, the spread
+LIT_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Scene:
+    frame: Frame
+    network: Pass
+    thumbnail: Array
+    grey: Array
+    before: Frame | None  # the last frame, if this one follows on from it
+    motion: Array | None  # from that frame to this one, in fractions of the picture
+    blind: str | None
+
+    @property
+    def pixel_motion(self) -> Array | None:
+        return None if self.motion is None else rescale(self.motion, *self.frame.size)
+
+
+@dataclass(frozen=True)
+class Perceived(Scene):
+    objects: list[Object]
+    object_boxes: Array  # a row for each of `objects`
+    counted: Array  # the boxes of people who count towards a crowd
+    suspects: Array  # all that might be something, tracked or not
+
+
+def blindness(grey: Array, flat: float) -> str | None:
+    mean, spread = (value.item() for value in cv2.meanStdDev(grey))
+    if np.count_nonzero(grey >= DARK) < LIT_SHARE * grey.size:
+        return "too dark"
+    return "blank picture" if mean > GLARE or spread < flat else None
+
+
+class SceneReader:
+    def __init__(self, input_size: tuple[int, int], live: bool, flat: float = FLAT) -> None:
+        self._shrink, self._live, self._flat = max(round(max(input_size) / THUMBNAIL_SIDE), 1), live, flat
+        self._last: Scene | None = None
+
+    def __call__(self, frame: Frame, network: Pass) -> Scene:
+        thumbnail, grey = thumbnails(network.small, self._shrink)
+        last, before, motion, blind = self._last, None, None, blindness(grey, self._flat)
+        if last and frame.follows(last.frame):
+            before, motion = last.frame, None if network.crowd else camera_motion(last.grey, grey)
+            # A working sensor never gives the same picture twice.
+            if self._live and not blind and cv2.norm(last.network.small, network.small, cv2.NORM_INF) == 0:
+                blind = "frozen picture"
+        self._last = Scene(frame, network, thumbnail, grey, before, motion, blind)
+        return self._last
+
+
+def describe(labels: tuple[str, ...], boxes: Array, ids: Array) -> list[Object]:
+    rows = boxes.astype(float)
+    columns = rows[:, :4].round(1).tolist(), rows[:, 4].round(4).tolist(), rows[:, 5].astype(int).tolist(), ids.tolist()
+    return [Object(labels[label], score, box, track or None) for box, score, label, track in zip(*columns, strict=True)]
