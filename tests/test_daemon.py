@@ -149,3 +149,21 @@ def test_rtsp_comes_back(tmp_path):
                 daemon.wait("alert", kind="camera_lost", state="raised", id=outage)
         finally:
             server.kill()
+
+
+def test_two_cameras_share_one_daemon_until_a_landing():
+    sky = "--set=cameras.sky.source=sim", "--set=cameras.sky.gimbal=true", "--set=key_frames=2"
+    with Running("--camera", "sim", "--set", "control=true", *sky) as daemon:
+        alert = daemon.wait("alert", kind="drone", state="raised")
+        assert (alert["camera"], bool(alert["position"])) == ("sky", True)
+        daemon.wait("gimbal", mode="follow", control=True)
+        with shm.Reader(f"alight-{daemon.address.rpartition(':')[2]}", "gimbal") as reader:
+            assert reader.read()["track"]
+        daemon.wait("detections", camera="ground", carried=True)
+        assert alight("follow", "--stop", "--connect", daemon.address).stdout == "not following\n"
+        assert "no track 999" in alight("follow", "999", "--connect", daemon.address).stderr
+        alight("land", "--connect", daemon.address)
+        wait_for(lambda: daemon.all("status")[-1]["cameras"]["sky"]["fps"] == 0, "the sky camera rest")
+        alight("cancel", "--connect", daemon.address)
+        wait_for(lambda: daemon.all("status")[-1]["cameras"]["sky"]["fps"], "the sky camera come back")
+    assert not daemon.all("alert", kind="camera_lost", camera="sky")

@@ -44,7 +44,7 @@ class Bench:
             self.errors.append(max(abs(2 * x / SIZE[0] - 1), abs(2 * y / SIZE[1] - 1)))
             seen = self.label and depth > 0 and self.errors[-1] < 1
             half = np.array([10, 5]) / abs(depth) ** 1.5
-            objects = [Object(self.label, 0.9, (*((x, y) - half), *((x, y) + half)), 4)] if seen else []
+            objects = [Object(self.label, 0.9, (*np.subtract((x, y), half), *np.add((x, y), half)), 4)] if seen else []
             self.queue.append(
                 Sight(Detections("sky", "sim", 0, SIZE, objects, Crowd(None, None, None, [])), Outlook(now))
             )
@@ -96,6 +96,21 @@ def test_it_yields_to_the_pilot_until_asked_again(how):
     assert bench.run(3).yaw == pytest.approx(20, abs=1)
 
 
+def test_a_drone_does_not_take_a_gimbal_that_is_in_use():
+    held, turned, busy = Bench(label=None), Bench(label=None), Bench("cameras.sky.gimbal=false", "camera.gimbal=true")
+    held.copter.gimbal.holder, turned.copter.channels[6] = (255, 190), 1400
+    for bench in held, turned, busy:
+        bench.run(0.5).label = "drone"
+        assert "drone" in [each.kind for each in bench.run(2).flight.alerts]
+        assert bench.yaw == 0
+
+
+def test_it_lets_go_of_what_turns_out_to_be_a_bird():
+    bench = Bench().run(1)
+    bench.label = "bird"
+    assert bench.run(3).all("gimbal")[-1].mode == "released"
+
+
 def test_the_operator_picks_any_track():
     bench = Bench(label="bird").run(1)
     assert bench.yaw == 0
@@ -110,19 +125,21 @@ def test_a_landing_takes_the_gimbal_and_a_takeover_leaves_it_alone():
     bench = Bench().run(2)
     bench.copter.trigger()
     assert (bench.run(2).copter.gimbal.pitch, bench.copter.gimbal.holder) == (pytest.approx(-90, abs=1), (1, 191))
-    assert bench.flight.briefing(bench.copter.time, "sky").landing
+    bench.copter.gimbal.target = 0, 0
+    assert bench.run(3).copter.gimbal.pitch == pytest.approx(-90, abs=1)
     assert bench.ask(track=4).reason == "the landing has the gimbal"
     assert [each.state for each in bench.all("alert") if each.camera == "sky"] == ["raised", "cleared"]
     bench.copter.channels[0] = 1800
     bench.run(0.5).copter.gimbal.target = 0, 0
     assert bench.run(3).yaw == pytest.approx(0, abs=0.01)
+    assert (bench.all("gimbal")[-1].mode, bench.copter.gimbal.holder) == ("released", (0, 0))
     assert [each.kind for each in bench.flight.alerts if each.camera == "sky"] == ["drone"]
 
 
 @pytest.mark.parametrize("setting", ["control=false", "cameras.sky.source=clip.mp4"])
 def test_without_leave_it_publishes_but_commands_nothing(setting):
     bench = Bench(setting).run(2)
-    assert bench.all("gimbal")
+    assert {each.control for each in bench.all("gimbal")} == {False}
     assert (bench.copter.gimbal.target, bench.copter.gimbal.holder) == ((0, 0), (0, 0))
 
 
@@ -131,7 +148,7 @@ def test_no_sightings_break_the_limits(seed, yaw):
     rng, settings, now = np.random.default_rng(seed), config.Gimbal(yaw=yaw, rate=50), 0.0
     state = gimbal.State()
     for _ in range(60):
-        dt = rng.choice([0, 0.001, 0.04, 0.5])
+        dt = float(rng.choice([0, 0.001, 0.04, 0.5]))
         now += dt
         seen = gimbal.Sighting("sky", 1, now - rng.uniform(0, 0.3), tuple(rng.normal(size=3) * rng.integers(2)))
         before, (state, commands) = (

@@ -65,6 +65,12 @@ def test_carried_frames_neither_confirm_nor_release():
     assert not any(alerting.see(sight([], n, carried=True)) for n in range(10, 30))
 
 
+def test_a_frozen_picture_shows_no_drone():
+    alerting, frozen = Alerting(SKY), sight([drone()], 0)
+    frozen.detections.blind = "frozen picture"
+    assert not any(alerting.see(frozen) for _ in range(9))
+
+
 def test_bearings_count_from_the_nose_and_from_north():
     alerting, carriage = Alerting(SKY), Carriage(rotation(0, 0, math.radians(350)), heading=330)
     (alert,) = [a for n in range(3) for a in alerting.see(sight([drone(1280, 360)], n), None, carriage)]

@@ -59,6 +59,9 @@ class FurtherCamera(Camera, frozen=True):
     model: str | None = None
     input_size: InputSize = "default"
 
+    def plain(self, role: Role) -> Camera:
+        return replace(Camera(*(getattr(self, name) for name in Camera.__struct_fields__)), role=role)
+
 
 class Sky(Section, frozen=True):
     motion: bool = True
@@ -154,7 +157,7 @@ class Config(Section, frozen=True):
     def each_camera(self) -> list["Config"]:
         """The settings for each camera's own vision process."""
         further = [
-            replace(self, camera=replace(each, role=role), model=each.model, input_size=each.input_size)
+            replace(self, camera=each.plain(role), model=each.model, input_size=each.input_size)
             for role, each in self.cameras.items()
         ]
         return [self, *further]

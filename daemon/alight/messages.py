@@ -88,6 +88,7 @@ class Gimbal(Message):
     track: int | None
     pitch: float | None  # up from the horizon
     yaw: float | None  # clockwise from the nose
+    control: bool  # whether a gimbal's driver should obey
 
 
 class Landing(Message):

@@ -14,6 +14,7 @@ Request = Literal["land", "cancel"]
 METRES_A_DEGREE = 111_319.5
 FENCE_MARGIN = 3.0  # metres; more than ArduCopter's own, inside which it would stop short
 DISAGREES = "picture and motion disagree"  # the blindness that also voids what was seen before
+FROZEN = "frozen picture"  # the blindness in which even what is found is not there
 LIVING = ("person near", "something moving near")  # the problems that outweigh all others
 GROUND = ("object on the spot", "unsafe ground")  # the problems that do not walk away
 
@@ -82,7 +83,7 @@ class Briefing(Record, frozen=True):
     fence: tuple[Zone, ...] = ()
     goal: Point | None = None  # the place to pass a verdict on
     choosing: bool = False  # fresh sites are wanted
-    landing: bool = False  # so the ground camera has the board to itself
+    landing: bool = False  # so the network must see every frame
     doing: str = ""  # the landing's state in words, for those who draw it
 
 

@@ -2,8 +2,8 @@
 
 From the clips in DATA/halmstad-train it writes stills with tighter boxes to DATA/halmstad, and from those in
 DATA/halmstad-dev to DATA/halmstad-stills. From the first, DATA/flying, DATA/close and DATA/cutouts it writes
-DATA/sky-cutouts, and adds drawn aircraft and birds. It adds drawn skies to DATA/backdrops, and gives every picture there
-an empty label file.
+DATA/sky-cutouts, and adds drawn aircraft and birds. It adds drawn skies to DATA/backdrops, and gives every
+picture there an empty label file.
 """
 
 from __future__ import annotations

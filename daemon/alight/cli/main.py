@@ -119,9 +119,13 @@ def guarded(work: Callable[[], int]) -> int:
 def _dispatch() -> int:
     args = build_parser().parse_args()
     given = {key: value for flag, key in KEYS.items() if (value := getattr(args, flag, None)) is not None}
-    settings = config.load(
-        args.config, [*args.set, *(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items())]
-    )
+    if args.command != "run" and given.get("camera.role") in config.load(args.config, args.set).cameras:
+        # The role picks one of the further cameras, so the other flags are that camera's.
+        role = given.pop("camera.role")
+        given = {f"cameras.{role}.{key}" if key in ("model", "input_size") else key: v for key, v in given.items()}
+    flags = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items())
+    each = config.load(args.config, [*args.set, *flags]).each_camera()
+    settings = next((one for one in each if one.camera.role == getattr(args, "role", None)), each[0])
     # Each command imports only what it needs: the flight side never loads OpenCV.
     status: int = importlib.import_module(f".{args.module}", __package__).main(args, settings)
     return status

@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,8 +15,6 @@ from ..daemon.vision import Vision
 from ..links.shm import Slot
 from ..perception.models import load_detector
 from .main import guarded
-
-REST_SECONDS = 0.2
 
 
 def open_camera(config: Config, simulator: Slot) -> Iterator[Frame]:
@@ -57,10 +54,6 @@ def main() -> int:
         if leaving.is_set():
             continue
         briefing = parent.briefing()
-        if briefing.landing and config.camera.role != "ground":
-            parent.ring()
-            time.sleep(REST_SECONDS)
-            continue
         with busy:
             if (sight := vision.carry(frame, briefing)) is None:
                 seen, briefing = vision.perceive(frame), parent.briefing()

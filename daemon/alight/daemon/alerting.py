@@ -9,7 +9,7 @@ from ..config import Config
 from ..messages import Alert, Detections, Position
 from ..policy import alerts, intruders
 from ..policy.angles import pitch_and_yaw
-from ..records import Sight
+from ..records import FROZEN, Sight
 from ..world.bearings import targets
 from ..world.poses import LEVEL, Carriage
 
@@ -33,6 +33,7 @@ class Alerting:
             return []
         if found.camera == "sky":
             drones = [each for each in found.objects if each.label == "drone" and each.track]
+            drones *= found.blind != FROZEN
             seen = targets(found, drones, self._config.camera, carriage.turn) if drones else []
             return self._intruders(intruders.step(self.sky, time, seen), found, position, carriage.heading)
         # A live camera that shows nothing has not shown that the crowd is gone.

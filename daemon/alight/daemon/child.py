@@ -24,6 +24,7 @@ class Orders(Record, frozen=True):
     config: Config
     briefings: int
     sights: int
+    carried: int  # apart, since one follows a key frame's sight too soon for that to have been read
     bell: int
     simulator: int  # the simulator's own state, for the `sim` camera alone
     video: str | None
@@ -35,18 +36,24 @@ class Child:
 
     def __init__(self, module: str, config: Config, video: str | None, inset: Slot | None, now: float) -> None:
         self._module, self.camera = module, config.camera
-        self.briefings, self._sights, self.simulator = Slot.create(), Slot.create(), Slot.create()
+        self.briefings, self._sights, self._carried, self.simulator = (Slot.create() for _ in range(4))
         self.bell, ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        self._orders = Orders(
-            config, self.briefings.fd, self._sights.fd, ring, self.simulator.fd, video, inset.fd if inset else None
-        )
-        self._decoder, self._sequence = msgspec.msgpack.Decoder(Sight), 0
-        self.ready = False
+        slots = self.briefings.fd, self._sights.fd, self._carried.fd
+        self._orders = Orders(config, *slots, ring, self.simulator.fd, video, inset.fd if inset else None)
+        self._decoder, self._sequences = msgspec.msgpack.Decoder(Sight), dict[int, int]()
+        self.ready = self._rested = False
         self._start(now)
 
     def _start(self, now: float) -> None:
         orders = self._orders
-        shared = orders.briefings, orders.sights, orders.bell, orders.simulator, *filter(None, [orders.inset])
+        shared = (
+            orders.briefings,
+            orders.sights,
+            orders.carried,
+            orders.bell,
+            orders.simulator,
+            *filter(None, [orders.inset]),
+        )
         # Its own process group, so that Ctrl-C reaches the parent alone, which then stops it in good order.
         self._process = subprocess.Popen(
             [sys.executable, "-m", self._module], stdin=subprocess.PIPE, pass_fds=shared, preexec_fn=os.setpgrp
@@ -54,17 +61,22 @@ class Child:
         assert self._process.stdin
         self._process.stdin.write(msgspec.json.encode(orders) + b"\n")
         self._process.stdin.flush()
-        self._started, self._due = now, now + START_SECONDS
+        self._started, self._due, self._rested = now, now + START_SECONDS, False
 
-    def sight(self, now: float) -> Sight | None:
+    def sights(self, now: float) -> list[Sight]:
         """Call when the bell rings."""
         os.read(self.bell, 4096)
-        self.ready, self._due = True, now + HUNG_SECONDS
-        value = self._sights.read()
-        if value is None or value.sequence == self._sequence:
-            return None
-        self._sequence = value.sequence
-        return self._decoder.decode(value.payload)
+        self.ready, self._due, fresh = True, now + HUNG_SECONDS, []
+        for slot in self._carried, self._sights:  # in this order, a carried sight never comes before its key frame's
+            if (value := slot.read()) and value.sequence != self._sequences.get(slot.fd, 0):
+                self._sequences[slot.fd] = value.sequence
+                fresh.append(self._decoder.decode(value.payload))
+        return sorted(fresh, key=lambda sight: sight.outlook.time)
+
+    def rest(self, now: float) -> None:
+        """Free the board, its memory and the camera's bus. `supervise` starts it again."""
+        self._process.kill()
+        self._due, self._rested = now, True
 
     def supervise(self, now: float) -> int | None:
         """Restart it if it is dead or stuck. Returns an exit status once there is no point."""
@@ -72,7 +84,7 @@ class Child:
         if status is None:
             if now > self._due and not recording:
                 self._process.kill()
-        elif recording or (not self.ready and status > 0):
+        elif (recording and not (self._rested and status < 0)) or (not self.ready and status > 0):
             return status if status >= 0 else 1
         elif now - self._started > RESTART_SECONDS:
             log.log(
@@ -97,6 +109,7 @@ class Parent:
     def __init__(self) -> None:
         self.orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
         self._briefings, self._sights = Slot(self.orders.briefings), Slot(self.orders.sights)
+        self._carried = Slot(self.orders.carried)
         self._decoder = msgspec.msgpack.Decoder(Briefing)
 
     def when_gone(self, action: Callable[[], None]) -> None:
@@ -113,8 +126,8 @@ class Parent:
         return self._decoder.decode(value.payload) if value else Briefing()
 
     def ring(self, sight: Sight | None = None) -> None:
-        """Hand over a sight, or with none just say that all is well."""
+        """Hand over a sight, or with none just say that the model is loaded."""
         if sight:
-            self._sights.write(msgspec.msgpack.encode(sight))
+            (self._carried if sight.detections.carried else self._sights).write(msgspec.msgpack.encode(sight))
         with contextlib.suppress(BlockingIOError, BrokenPipeError):
             os.write(self.orders.bell, b"!")

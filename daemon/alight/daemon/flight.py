@@ -18,6 +18,7 @@ from ..records import (
     Answer,
     Briefing,
     Command,
+    FreeGimbal,
     Inputs,
     Outlook,
     Request,
@@ -56,6 +57,7 @@ class FlightSide:
         self.outlook: Outlook | None = None
         self._requests: deque[tuple[Request, Callable[[Answer], None] | None]] = deque(maxlen=16)
         self._camera_due: dict[str, float] = dict.fromkeys(each, now + CAMERA_START)
+        self._heard = dict.fromkeys(each, now)
         self._announced: deque[tuple[int, bool]] = deque(maxlen=64)  # drone alerts, and whether as closing
         self._told: set[str] = set()
         self._armed, self._briefed = False, now - BRIEF_SECONDS
@@ -84,6 +86,7 @@ class FlightSide:
     def see(self, sight: Sight, now: float) -> None:
         found = sight.detections
         if not found.carried:
+            self._heard[found.camera] = now
             self.outlook = sight.outlook if found.camera == "ground" else self.outlook
             if not found.blind:
                 self._camera_due[found.camera] = now + CAMERA_SILENT
@@ -145,23 +148,26 @@ class FlightSide:
     def _follow(self, now: float, taken_over: bool) -> list[Command]:
         sky, before = self._alerting["sky"].sky if "sky" in self._alerting else intruders.State(), self.following.state
         commands = self.following.tick(now, self.aircraft, sky, self.landing, taken_over)
-        chase = self.following.state.chase or before.chase
-        return commands if chase and not self._barred(self._cameras[chase.camera], now) else []
+        was, drives = (
+            state.camera is not None and not self._barred(self._cameras[state.camera], now)
+            for state in (before, self.following.state)
+        )
+        if was and not drives and self.following.state.camera:
+            return [FreeGimbal()]
+        return commands if was or drives else []
 
     def _watch_cameras(self, now: float) -> None:
         for role, alerting in self._alerting.items():
             resting = self.landing and role != "ground"
             if resting and "camera_lost" not in alerting.active:
-                self._camera_due[role] = now + CAMERA_SILENT
+                self._camera_due[role] = now + CAMERA_START
             lost = now > self._camera_due[role] and self._cameras[role].kind != "recording"
             self._alert(alerting.set("camera_lost", lost, self.position), now)
-            if (lost or resting) and alerting.sky.intruders:
+            if alerting.sky.intruders and (resting or now - self._heard[role] > CAMERA_SILENT):
                 self._alert(alerting.drop_intruders(self.position), now)
 
     def briefing(self, now: float, role: str = "ground") -> Briefing:
-        if role != "ground":
-            return Briefing(landing=self.landing)
-        if self.autopilot is None or self._cameras[role].kind == "recording":
+        if role != "ground" or self.autopilot is None or self._cameras[role].kind == "recording":
             return Briefing()  # a recording was not taken from where the aircraft is now
         telemetry, descent, fence = self.autopilot.telemetry, self.state.descent, self.autopilot.fence
         if descent.phase == "steer":

@@ -10,7 +10,7 @@ from ..links.mavlink.telemetry import Telemetry
 from ..messages import Gimbal, Message
 from ..policy import gimbal, intruders
 from ..policy.angles import pitch_and_yaw
-from ..records import Aircraft, Answer, Command, Follow, Sight
+from ..records import FROZEN, Aircraft, Answer, Command, Follow, Sight
 from ..world.bearings import targets
 from ..world.poses import LEVEL, Carriage, from_quaternion, sample
 from ..world.view import rotation
@@ -23,12 +23,14 @@ class Following:
         self._settings, self._telemetry, self._publish = config.gimbal, telemetry, publish
         self._cameras: dict[str, Camera] = {each.camera.role: each.camera for each in config.each_camera()}
         self.state, self._latest = gimbal.State(), dict[str, tuple[Sight, Carriage]]()
+        on_gimbal = {role for role, camera in self._cameras.items() if camera.gimbal}
+        self._control, self._watches_sky = config.control, on_gimbal != {"ground"}
         self._asked: deque[tuple[Follow, Reply]] = deque(maxlen=16)
         self._commanded: deque[tuple[float, ...]] = deque(maxlen=64)
         self._intruder = -1  # the number of the one that is followed
 
     def carriage(self, role: str, time: float) -> Carriage:
-        """A gimbal that does not report is taken to be where it was told to go."""
+        """A gimbal that does not report is taken to be where it was told to go, if alight may tell it."""
         camera, telemetry = self._cameras[role], self._telemetry
         if camera.kind == "recording":
             return LEVEL
@@ -39,7 +41,7 @@ class Following:
         turn = sample(telemetry.gimbal, time) if telemetry else None
         if turn is None:
             told = sample(self._commanded, time - self._settings.lag)
-            pitch, yaw = self.state.aim if told is None else told
+            pitch, yaw = (0.0, 0.0) if not self._control else self.state.aim if told is None else told
             return Carriage(rotation(0, math.radians(pitch), math.radians(yaw + (heading or 0))), heading)
         return Carriage(from_quaternion(turn), heading)
 
@@ -56,6 +58,7 @@ class Following:
             return None
         sight, carriage = self._latest[role]
         wanted = [each for each in sight.detections.objects if each.track == track]
+        wanted *= sight.detections.blind != FROZEN
         for target in targets(sight.detections, wanted, self._cameras[role], carriage.turn) if wanted else ():
             return gimbal.Sighting(role, track, sight.outlook.time, target.direction)
         return None
@@ -64,14 +67,16 @@ class Following:
         """An intruder is followed through any change of its track."""
         drones = {each.number: each.target.track for each in sky.intruders if chase.camera == "sky"}
         self._intruder = next((number for number, track in drones.items() if track == chase.track), self._intruder)
+        if not chase.chosen and not any(each.watch.active for each in sky.intruders if each.number == self._intruder):
+            return None
         return self._sighting(chase.camera, drones.get(self._intruder, chase.track))
 
     def _choice(self, now: float, landing: bool) -> gimbal.Sighting | Literal["auto", "stop"] | None:
         if not self._asked:
             return None
-        asked, reply = self._asked.popleft()
+        (asked, reply), idle = self._asked.popleft(), "; watch only, so the gimbal will not move" * (not self._control)
         if asked.stop or (asked.track is None and not landing):
-            reply(Answer("done", "not following" if asked.stop else "following any confirmed drone"))
+            reply(Answer("done", "not following" if asked.stop else f"following any confirmed drone{idle}"))
             return "stop" if asked.stop else "auto"
         roles = [role for role in self._cameras if asked.camera in (None, role)]
         found = [s for r in roles if (s := self._sighting(r, asked.track or 0)) and now - s.time < gimbal.LOST_SECONDS]
@@ -82,14 +87,14 @@ class Following:
         elif not found:
             reply(Answer("refused", f"no track {asked.track} is in view" if roles else f"no {asked.camera} camera"))
         else:
-            reply(Answer("done", f"following track {asked.track} of the {found[0].camera} camera"))
+            reply(Answer("done", f"following track {asked.track} of the {found[0].camera} camera{idle}"))
             return found[0]
         return None
 
     def tick(
         self, now: float, aircraft: Aircraft | None, sky: intruders.State, landing: bool, taken_over: bool
     ) -> list[Command]:
-        chase, telemetry = self.state.chase, self._telemetry
+        chase, held, telemetry = self.state.chase, self.state.camera, self._telemetry
         body = telemetry.get("ATTITUDE", now) if telemetry else None
         role = chase.camera if chase else "sky" if "sky" in self._cameras else "ground"
         heading = math.degrees(body.yaw) if body and self._cameras[role].kind != "recording" else 0.0
@@ -109,6 +114,7 @@ class Following:
             self._choice(now, landing),
             landing,
             taken_over,
+            self._watches_sky,
         )
         camera = self._cameras[role]
         mount = camera.turned[1:] if camera.gimbal else (0.0, 0.0)
@@ -119,9 +125,12 @@ class Following:
         last = self._commanded[-1][2] if self._commanded else yaw
         self._commanded.append((now, pitch, last + math.remainder(yaw - last, 360)))
         if now_chasing:
-            self._publish(Gimbal("follow", now_chasing.camera, now_chasing.track, round(pitch, 2), round(yaw, 2)))
+            leave = self._control and self._cameras[now_chasing.camera].kind != "recording"
+            self._publish(
+                Gimbal("follow", now_chasing.camera, now_chasing.track, round(pitch, 2), round(yaw, 2), leave)
+            )
         elif landing:
-            self._publish(Gimbal("landing", None, None, pitch, yaw))
-        elif chase:
-            self._publish(Gimbal("released", None, None, None, None))
+            self._publish(Gimbal("landing", None, None, pitch, yaw, True))
+        elif held:
+            self._publish(Gimbal("released", None, None, None, None, False))
         return commands

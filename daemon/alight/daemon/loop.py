@@ -87,7 +87,7 @@ class Daemon:
                 if now >= due:
                     due = max(due + TICK, now)
                     self._tick(now)
-                    ends = [child.supervise(now) for child in self._children.values()]
+                    ends = [self._supervise(child, now) for child in self._children.values()]
                     status = next(filter(None, ends), None if None in ends else 0)
                 if now >= self._status_due:
                     self._send_status(now)
@@ -98,6 +98,17 @@ class Daemon:
         self._outputs.publish(message)
         if self._listener:
             self._listener(message)
+
+    def _supervise(self, child: Child, now: float) -> int | None:
+        if child.camera.role == "ground":
+            return child.supervise(now)
+        if self.flight.landing:
+            child.rest(now)
+            return None
+        status, aircraft, ground = child.supervise(now), self.flight.aircraft, self._children.get("ground")
+        needed = ground and ground.camera.kind != "recording" and self.flight.autopilot
+        # While the aircraft may be flying, another camera's failure is no reason to give up landing it.
+        return None if needed and (aircraft is None or aircraft.flying) else status
 
     def _request(self, asked: Ask, reply: Callable[[Answer], None]) -> None:
         if asked.request == "follow":
@@ -110,7 +121,7 @@ class Daemon:
             log.info("watching %s, publishing on %s", child.camera.name, self._outputs.bus.address)
             if all(other.ready for other in self._children.values() if other is not child):
                 systemd.notify("READY=1")
-        if sight := child.sight(now):
+        for sight in child.sights(now):
             sight.detections.time = time.time() - (now - sight.outlook.time)
             self._frames[child.camera.role].append((now, now - sight.outlook.time))
             self.flight.see(sight, now)

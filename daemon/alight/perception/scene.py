@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..cameras.frame import Frame
 from ..messages import Object
+from ..records import FROZEN
 from .detect import Pass
 from .motion import camera_motion, rescale, thumbnails
 
@@ -58,7 +59,7 @@ class SceneReader:
             before, motion = last.frame, None if network.crowd else camera_motion(last.grey, grey)
             # A working sensor never gives the same picture twice.
             if self._live and not blind and cv2.norm(last.network.small, network.small, cv2.NORM_INF) == 0:
-                blind = "frozen picture"
+                blind = FROZEN
         self._last = Scene(frame, network, thumbnail, grey, before, motion, blind)
         return self._last
 

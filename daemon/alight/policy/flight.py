@@ -5,7 +5,7 @@ import math
 from msgspec.structs import replace
 
 from ..config import Config
-from ..records import Aircraft, Answer, Command, Inputs, LookDown, Record, Say, Sound
+from ..records import Aircraft, Answer, Command, Inputs, Record, Say, Sound
 from . import authority, guard, landing
 from .authority import Grip, Release
 from .landing_state import AUTOPILOT_LANDS, ENDS, after_jump, begin, enter, let_autopilot_land
@@ -111,7 +111,7 @@ def _requests(state: State, inputs: Inputs, config: Config, commands: list[Comma
     elif state.release and state.release.at > now:
         commands.append(Answer("refused", "the pilot is taking over"))
     else:
-        commands += [Answer("started", "landing"), LookDown()]
+        commands.append(Answer("started", "landing"))
         return State(begin(now, aircraft, config.landing, "triggered"), grip=authority.take(aircraft))
     return state
 
@@ -132,7 +132,6 @@ def _own_initiative(state: State, inputs: Inputs, config: Config, commands: list
     if state.grip or state.release or aircraft is None or inputs.inhibit:
         return state
     if config.landing.steer_failsafe and aircraft.can_steer and _failsafe_landing(state, now, aircraft):
-        commands.append(LookDown())
         return State(begin(now, aircraft, config.landing, "failsafe"), grip=authority.take(aircraft))
     if inputs.crowd_below and state.last and not state.last.crowd_below and not state.stood_down:
         move, orders = guard.begin(now, aircraft, config)

@@ -6,13 +6,16 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ..config import Gimbal as Settings
-from ..records import Aim, Aircraft, Command, FreeGimbal, Record, Say, TakeGimbal, Vector
+from ..records import Aim, Aircraft, Command, FreeGimbal, LookDown, Record, Say, TakeGimbal, Vector
 from .angles import pitch_and_yaw, wrap
 
 LOST_SECONDS, COAST_SECONDS = 2.0, 0.7  # without a sight: until it is given up, and for which it is taken to fly on
 PLACE_SECONDS, SPEED_SECONDS = 0.06, 0.25  # over which sights are smoothed
 KNOB_TRAVEL = 50  # microseconds
 HANDOVER_SECONDS = 1.0  # for the autopilot to say that the gimbal is ours
+KNOB_SECONDS = 10.0  # for which the gimbal is the pilot's, after they move a knob
+REPEAT_SECONDS, DOWN = 1.0, -80.0  # a landing asks again until the gimbal reports this pitch
+AUTOPILOT = 1  # its component; PX4 names itself as the holder when nobody else is
 LONGEST_TICK = 0.1
 
 
@@ -27,7 +30,6 @@ class Chase(Record, frozen=True):
     direction: Vector
     speed: Vector = (0.0, 0.0, 0.0)
     sights: int = 1
-    knobs: tuple[int | None, ...] = ()
     rival: int | None = None  # who had the gimbal before us
 
 
@@ -37,6 +39,14 @@ class State(Record, frozen=True):
     time: float = 0.0
     yielded: bool = False  # nothing is followed until the operator asks, or the next flight
     flying: bool = False
+    knobs: tuple[int | None, ...] = ()  # where each last came to rest
+    knob_moved: float = -math.inf
+    landing: tuple[float, float] | None = None  # when it began, and when it last asked the gimbal to look down
+
+    @property
+    def camera(self) -> str | None:
+        """The camera whose pictures move the gimbal."""
+        return "ground" if self.landing else self.chase.camera if self.chase else None
 
 
 class Sighting(Record, frozen=True):
@@ -56,18 +66,26 @@ class Inputs(Record, frozen=True):
     choice: Sighting | Literal["auto", "stop"] | None = None  # the operator's, at this tick
     landing: bool = False
     taken_over: bool = False  # the pilot has just taken the aircraft back
+    watches_sky: bool = True  # false if turning to a drone would take the ground camera from its job
 
 
-def _knobs(aircraft: Aircraft | None, settings: Settings) -> tuple[int | None, ...]:
-    channels = aircraft.channels if aircraft else ()
-    return tuple(channels[number - 1] for number in settings.knobs) if channels else ()
+def _watch_knobs(state: State, inputs: Inputs, settings: Settings) -> State:
+    channels = inputs.aircraft.channels if inputs.aircraft else ()
+    knobs = tuple(channels[number - 1] for number in settings.knobs) if channels else ()
+    if any(a and b and abs(a - b) > KNOB_TRAVEL for a, b in zip(state.knobs, knobs, strict=False)):
+        return replace(state, knobs=knobs, knob_moved=inputs.now)
+    return state if any(state.knobs) else replace(state, knobs=knobs)
 
 
-def _pilot_wants_it(chase: Chase, inputs: Inputs, settings: Settings) -> bool:
-    pairs = zip(chase.knobs, _knobs(inputs.aircraft, settings), strict=False)
+def _pilot_wants_it(state: State, chase: Chase, inputs: Inputs) -> bool:
     rival = inputs.aircraft and inputs.aircraft.gimbal_rival
     claimed = bool(rival) and (rival != chase.rival or inputs.now - chase.since > HANDOVER_SECONDS)
-    return claimed or any(a and b and abs(a - b) > KNOB_TRAVEL for a, b in pairs)
+    return claimed or state.knob_moved > chase.since
+
+
+def _in_use(state: State, inputs: Inputs) -> bool:
+    rival = inputs.aircraft and inputs.aircraft.gimbal_rival
+    return inputs.now - state.knob_moved < KNOB_SECONDS or bool(rival and rival % 256 != AUTOPILOT)
 
 
 def _sight(chase: Chase, sighting: Sighting) -> Chase:
@@ -115,7 +133,7 @@ def _choose(state: State, inputs: Inputs, settings: Settings) -> tuple[Chase | N
         return None, True, None
     if inputs.landing:
         return None, yielded, None
-    if chase and _pilot_wants_it(chase, inputs, settings):
+    if chase and _pilot_wants_it(state, chase, inputs):
         return None, True, "gimbal left to the pilot"
     wanted = choice if isinstance(choice, Sighting) else None
     if choice == "auto":
@@ -123,28 +141,44 @@ def _choose(state: State, inputs: Inputs, settings: Settings) -> tuple[Chase | N
     if chase and not wanted:
         chase = _sight(chase, inputs.sighting) if inputs.sighting else chase
         if inputs.now - chase.seen < LOST_SECONDS:
-            knobs = _knobs(aircraft, settings)  # the receiver may have come up since
-            return replace(chase, knobs=chase.knobs or knobs), yielded, None
-    first = wanted or (inputs.intruder if settings.follow_drones and not yielded else None)
+            return chase, yielded, None
+    free = choice == "auto" or (settings.follow_drones and inputs.watches_sky and not _in_use(state, inputs))
+    first = wanted or (inputs.intruder if free and not yielded else None)
     if first is None or inputs.now - first.time >= LOST_SECONDS:
         return None, yielded, "lost the followed track" if chase and chase.chosen else None
     begun = Chase(first.camera, first.track, bool(wanted), inputs.now, first.time, first.direction)
-    return replace(begun, knobs=_knobs(aircraft, settings), rival=aircraft and aircraft.gimbal_rival), False, None
+    return replace(begun, rival=aircraft.gimbal_rival if aircraft else None), False, None
+
+
+def _look_down(state: State, inputs: Inputs, commands: list[Command]) -> State:
+    began, asked = state.landing or (inputs.now, -math.inf)
+    down = inputs.pointing is not None and inputs.pointing[0] <= DOWN
+    if not state.landing or (not down and state.knob_moved <= began and inputs.now - asked >= REPEAT_SECONDS):
+        commands.append(LookDown())
+        asked = inputs.now
+    return replace(state, aim=(-90.0, 0.0), landing=(began, asked))
 
 
 def step(
     state: State, inputs: Inputs, settings: Settings, mount: tuple[float, float] = (0.0, 0.0)
 ) -> tuple[State, list[Command]]:
     """`mount` is the pitch and yaw of the camera on the gimbal."""
+    state = _watch_knobs(state, inputs, settings)
     chase, yielded, news = _choose(state, inputs, settings)
     commands: list[Command] = [Say(news)] if news else []
-    if chase:
+    if inputs.landing:
+        state = _look_down(state, inputs, commands)
+    elif chase:
         if state.chase is None:
             state = replace(state, aim=inputs.pointing or state.aim)
-            commands.append(TakeGimbal())
+        commands += [TakeGimbal()] * (state.chase is None or chase.since != state.chase.since)
         state = replace(state, aim=_aim(state, chase, inputs, settings, mount))
         commands.append(Aim(*state.aim))
-    elif state.chase and not inputs.landing:
+    elif state.landing and inputs.watches_sky and not inputs.taken_over:
+        state = replace(state, aim=(0.0, 0.0))
+        commands += [Aim(*state.aim), FreeGimbal()]
+    elif state.camera:
         commands.append(FreeGimbal())
     flying = inputs.aircraft.flying if inputs.aircraft else state.flying
-    return State(chase, (-90.0, 0.0) if inputs.landing else state.aim, inputs.now, yielded, flying), commands
+    landing = state.landing if inputs.landing else None
+    return replace(state, chase=chase, time=inputs.now, yielded=yielded, flying=flying, landing=landing), commands

@@ -60,7 +60,7 @@ def _plausible(old: Intruder, new: Target, now: float) -> bool:
 def _update(old: Intruder, new: Target | None, now: float) -> Intruder:
     if new is None:
         return replace(old, watch=alerts.step(old.watch, now, False))
-    if not old.watch.active and not _plausible(old, new, now):
+    if old.sizes and not old.watch.active and not _plausible(old, new, now):
         old = replace(old, watch=alerts.Watch())
     watch, kept = alerts.step(old.watch, now, True), (row for row in old.sizes if now - row[0] < TREND_SECONDS)
     sizes = (*kept, (now, math.log(max(new.size, 1e-6))))[-MOST_SAMPLES:]
@@ -83,7 +83,7 @@ def step(state: State, now: float, seen: Sequence[Target]) -> State:
         _update(old, new or (_heir(old, free, now) if old.confirmed else None), now)
         for old, new in zip(state.intruders, matches, strict=True)
     ]
-    intruders += [_update(Intruder(state.count + n, new, ((now, 0),)), new, now) for n, new in enumerate(free.values())]
+    intruders += [_update(Intruder(state.count + n, new, ()), new, now) for n, new in enumerate(free.values())]
     return State(tuple(each for each in intruders if _worth_keeping(each, now)), state.count + len(free))
 
 
