@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from alight.perception.crowd import counted
 from alight.perception.motion import camera_motion, rescale, thumbnails, transform
 from alight.perception.oddities import OddityCheck, is_shadow
 from alight.perception.track import Tracker
@@ -48,6 +49,10 @@ def test_tracks_survive_a_gap_but_not_a_long_one_or_a_step_back():
     assert ids == [[1], [1], [], [1], [], [2], [3]]
     with pytest.raises(ValueError, match="finite"):
         tracker.update(people(), float("nan"), None)
+
+
+def test_doubtful_people_add_up():
+    assert [len(counted(people(*[(0, 0)] * 8, score=score), 0.4)) for score in (0.29, 0.35, 0.4, 0.5)] == [0, 2, 4, 8]
 
 
 def states(counts):

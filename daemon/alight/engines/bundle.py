@@ -29,11 +29,11 @@ class Input(Section, frozen=True):
 
 
 class Thresholds(Section, frozen=True):
-    score: Share = 0.3  # an object is reported from here up
-    crowd: Share = 0.35  # a person counts towards a crowd; for a crowd network, the picture is one
-    abort: Share = 0.4  # it stops a landing, even if it does not move
-    suspect: Share = 0.2  # a landing prefers to keep away from it
-    track: Share = 0.12  # a box can continue a track
+    score: Share = 0.28  # an object is reported from here up
+    crowd: Share = 0.38  # a box counts as half a person; for a crowd network, the picture is one
+    abort: Share = 0.45  # it stops a landing, even if it does not move
+    suspect: Share = 0.26  # a landing prefers to keep away from it
+    track: Share = 0.18  # a box can continue a track
     overlap: Share = 0.5  # of two boxes with a greater IoU, the weaker goes
     ground_sample: Annotated[float, Meta(gt=0)] | None = None  # most metres an input pixel at which people are found
 

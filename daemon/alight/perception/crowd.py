@@ -8,6 +8,12 @@ from ..messages import Crowd, Group
 
 LINK_SHARE = 0.1  # of the picture's width, where there is no pose
 LEAST_GROUP = 3
+DOUBT = 0.1  # of score, on either side of the crowd threshold
+
+
+def counted(people: Array, threshold: float) -> Array:
+    """The best of these boxes, as many as there likely are. A doubtful one adds a part of a person."""
+    return people[: int(((people[:, 4] - threshold) / (2 * DOUBT) + 0.5).clip(0, 1).sum() + 0.5)]
 
 
 def measure(boxes: Array, points: Array, radius: float, people: int) -> tuple[Crowd, list[Array]]:

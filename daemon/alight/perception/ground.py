@@ -2,6 +2,7 @@
 
 from ..cameras.frame import Frame
 from ..config import Config
+from . import crowd
 from .detect import Detector
 from .scene import Perceived, SceneReader, describe
 from .track import Tracker
@@ -16,7 +17,7 @@ class GroundPerception:
 
     def __call__(self, frame: Frame) -> Perceived:
         limits = self._limits
-        least = min(limits.track, limits.suspect, limits.crowd, 1 if self._min_score is None else self._min_score)
+        least = min(limits.track, limits.suspect, limits.crowd - crowd.DOUBT, 1 if self._min_score is None else self._min_score)
         scene = self._read(frame, self._detector(frame.picture, least))
         if scene.before is None:
             self._tracker.forget()
@@ -27,6 +28,6 @@ class GroundPerception:
             **vars(scene),
             objects=describe(self._detector.sees.labels, boxes[shown], ids[shown]),
             object_boxes=boxes[shown],
-            counted=boxes[(scores >= limits.crowd) & (boxes[:, 5] == self._person)],
+            counted=crowd.counted(boxes[boxes[:, 5] == self._person], limits.crowd),
             suspects=boxes[(scores >= limits.suspect) | (ids > 0)],
         )
