@@ -65,9 +65,9 @@ class FurtherCamera(Camera, frozen=True):
 
 class Sky(Section, frozen=True):
     motion: bool = True
-    gait: bool = True
+    gait: bool = False
     context: bool = True
-    cloud_filter: bool = True
+    cloud_filter: bool = False
     second_look: bool = True
 
 

@@ -49,7 +49,7 @@ def box_scores(job: Job, product: Product, thorough: bool = False) -> dict[str, 
         found = product.analyze([example.path for example in examples], "--min-score", "0.01")
         results[name] = boxes.average_precision(examples, found, labels) if found[0]["crowd"]["score"] is None else {}
         if product.role == "sky":
-            results[name] |= sky.stills(examples, product, labels.index("drone")) if thorough else {}
+            results[name] |= sky.stills(examples, found, product if thorough else None, labels.index("drone"))
         elif "person" in labels:
             results[name] |= boxes.crowds(examples, found, labels.index("person"))
             results[name] |= boxes.reach(examples, product, labels.index("person")) if thorough else {}

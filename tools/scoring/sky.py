@@ -7,32 +7,45 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from sklearn.metrics import average_precision_score
+
 from alight.cameras.files import Recording, expand
 
 from ..labels.clips import read_clip
 from ..labels.examples import Example
 from .boxes import Scores
-from .product import Message, Product, alight, boxes_of, holds
+from .product import Message, Product, alight, holds
 
 Boxes = list[list[float]]
 
 
-def _hits(frames: Iterable[tuple[Boxes, Message]]) -> Scores:
-    """A second box on one drone counts as a false one."""
-    hits = wanted = said = 0
+def _matches(frames: Iterable[tuple[Boxes, Message]]) -> tuple[list[tuple[bool, float]], int]:
+    """Whether each drone box is a hit, and its score; and how many drones there are. A second box on one is false."""
+    rows, wanted = [], 0
     for truths, message in frames:
-        middles = [((x0 + x1) / 2, (y0 + y1) / 2) for x0, y0, x1, y1 in boxes_of(message, "drone")]
-        wanted, said = wanted + len(truths), said + len(middles)
-        for truth in truths:
-            if hit := next((middle for middle in middles if holds([truth], *middle)), None):
-                hits += 1
-                middles.remove(hit)
-    return {"drone_recall": 100 * hits / wanted, "drone_precision": 100 * hits / max(said, 1)} if wanted else {}
+        wanted, free = wanted + len(truths), list(truths)
+        for each in (each for each in message["objects"] if each["label"] == "drone"):
+            x0, y0, x1, y1 = each["box"]
+            if hit := next((truth for truth in free if holds([truth], (x0 + x1) / 2, (y0 + y1) / 2)), None):
+                free.remove(hit)
+            rows.append((bool(hit), each["score"]))
+    return rows, wanted
 
 
-def stills(examples: list[Example], product: Product, drone: int) -> Scores:
+def _hits(frames: Iterable[tuple[Boxes, Message]]) -> Scores:
+    rows, wanted = _matches(frames)
+    hits = sum(hit for hit, _ in rows)
+    return {"drone_recall": 100 * hits / wanted, "drone_precision": 100 * hits / max(len(rows), 1)} if wanted else {}
+
+
+def stills(examples: list[Example], found: list[Message], product: Product | None, drone: int) -> Scores:
+    """Average precision of hits among all boxes found, and with `product`, its hits at default settings."""
     truths = [each.boxes[each.boxes[:, 4] == drone, :4].tolist() for each in examples]
-    return _hits(zip(truths, product.analyze([each.path for each in examples]), strict=True))
+    rows, wanted = _matches(zip(truths, found, strict=True))
+    hits = sum(hit for hit, _ in rows)
+    scores = {"drone_hit_ap": 100 * average_precision_score(*zip(*rows, strict=True)) * hits / wanted if hits else 0.0}
+    usual = _hits(zip(truths, product.analyze([each.path for each in examples]), strict=True)) if product else {}
+    return scores | usual if wanted else {}
 
 
 def judge_clips(videos: list[Path], messages: list[Message], labelled: bool = True) -> Scores:

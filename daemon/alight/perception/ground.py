@@ -17,7 +17,9 @@ class GroundPerception:
 
     def __call__(self, frame: Frame) -> Perceived:
         limits = self._limits
-        least = min(limits.track, limits.suspect, limits.crowd - crowd.DOUBT, 1 if self._min_score is None else self._min_score)
+        least = min(
+            limits.track, limits.suspect, limits.crowd - crowd.DOUBT, 1 if self._min_score is None else self._min_score
+        )
         scene = self._read(frame, self._detector(frame.picture, least))
         if scene.before is None:
             self._tracker.forget()

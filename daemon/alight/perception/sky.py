@@ -9,7 +9,7 @@ from .detect import Detector
 from .scene import Perceived, SceneReader, describe
 from .sky_verdict import Judge
 
-FAINTEST = 0.08  # a score from which other cues may still make something of a box
+FAINTEST = 0.2  # a score from which other cues may still make something of a box
 
 
 class SkyPerception:
@@ -25,10 +25,10 @@ class SkyPerception:
         sky_cues.measure(candidates, scene)
         if detector.closer:
             zoom = min(np.divide(detector.networks[0].size, frame.size))
-            sky_cues.look_again(candidates, frame.picture, detector.closer, zoom, FAINTEST / 2)
+            sky_cues.look_again(candidates, frame.picture, detector.closer, zoom, FAINTEST / 3)
         if scene.before is None:
             self._judge.forget()
-        boxes, ids = self._judge(candidates, frame.time, scene.pixel_motion)
+        boxes, ids = self._judge(candidates, frame.time, scene.pixel_motion, frame.still)
         shown = np.flatnonzero(ids > 0 if self._min_score is None else boxes[:, 4] >= self._min_score)
         shown = shown[np.argsort(-boxes[shown, 4], kind="stable")]
         objects = describe(detector.sees.labels, boxes[shown], ids[shown])

@@ -1,6 +1,7 @@
 """What one frame says of each thing that might be flying: the network's scores, and what the pixels show."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -9,9 +10,10 @@ from ..arrays import Array
 from .detect import Detector
 from .scene import Scene
 
-MOST_CANDIDATES, MOST_LOOKS = 32, 4
+MOST_CANDIDATES, MOST_LOOKS = 16, 4
 PATCH = 24  # pixels across the resampled patch, whose middle half is the candidate
-TINY, ZOOM = 24, 2.0  # input pixels along a candidate that gets a second look, and how much that enlarges it
+TINY, ZOOM = 32, 2.0  # input pixels along a candidate that gets a second look, and how much that enlarges it
+SMOOTH, DAYLIGHT, BLUISH = 3.0, 70, 0.92  # sky is no rougher or darker than these levels, nor less blue than this
 INSIDE = slice(PATCH // 4, -PATCH // 4), slice(PATCH // 4, -PATCH // 4)
 RING = np.pad(np.zeros((PATCH * 2 // 3,) * 2, bool), PATCH // 6, constant_values=True)
 
@@ -21,10 +23,17 @@ class Candidate:
     box: Array
     scores: Array  # one for each label
     second: Array | None = None  # the same, from a second look
-    clutter: float = 0.0  # grey levels by which its surroundings are rough; sky is under 2
-    texture: float = 0.0  # and the same, of itself
+    in_sky: bool = True
+    texture: float = 0.0  # grey levels by which its sharpest detail stands out; a wisp of cloud has little
     motion: float | None = None  # grey levels by which it changed more than its surroundings did
-    patch: Array = field(default_factory=lambda: np.zeros(0))
+
+    @property
+    def shape(self) -> float:
+        return math.log(max(self.box[2] - self.box[0], 1) / max(self.box[3] - self.box[1], 1))
+
+    @property
+    def size(self) -> float:
+        return float((self.box[2:] - self.box[:2]).max())
 
 
 def gather(boxes: Array, labels: int) -> list[Candidate]:
@@ -52,28 +61,29 @@ def _sample(picture: Array, window: Array, pixels: int) -> Array:
     return cv2.warpPerspective(picture, window, (pixels, pixels), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _grey(picture: Array, window: Array) -> Array:
-    return cv2.cvtColor(_sample(picture, window, PATCH), cv2.COLOR_BGR2GRAY).astype(np.float32)
+def _grey(patch: Array) -> Array:
+    return cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY).astype(np.float32)
 
 
 def measure(candidates: list[Candidate], scene: Scene) -> None:
     motion = scene.pixel_motion
     back = np.eye(3) if motion is None else np.linalg.pinv(motion)  # plain sky looks the same however it moved
     for each in candidates:
-        window = _window(each.box, max(2 * float((each.box[2:] - each.box[:2]).max()), PATCH), PATCH)
-        each.patch = _grey(scene.frame.picture, window)
-        detail = np.abs(each.patch - cv2.blur(each.patch, (5, 5)))
-        each.clutter, each.texture = float(detail[RING].mean()), float(detail[INSIDE].max())
+        window = _window(each.box, max(2 * each.size, PATCH), PATCH)
+        patch = _sample(scene.frame.picture, window, PATCH)
+        grey, (blue, green, red) = _grey(patch), patch[RING].mean(0).tolist()
+        detail = np.abs(grey - cv2.blur(grey, (5, 5)))
+        each.in_sky = bool(detail[RING].mean() < SMOOTH and blue > max(DAYLIGHT, BLUISH * green, BLUISH * red))
+        each.texture = float(detail[INSIDE].max())
         if scene.before:
-            change = cv2.blur(np.abs(each.patch - _grey(scene.before.picture, back @ window)), (3, 3))
+            change = cv2.blur(np.abs(grey - _grey(_sample(scene.before.picture, back @ window, PATCH))), (3, 3))
             each.motion = float(change[INSIDE].max() - 2 * change[RING].mean())
 
 
 def look_again(candidates: list[Candidate], picture: Array, closer: Detector, zoom: float, least: float) -> None:
     """Cut the best few tiny candidates from the full picture. `zoom` is what the first pass scaled it by."""
     pixels = closer.networks[0].size[0]
-    tiny = [each for each in candidates if (each.box[2:] - each.box[:2]).max() * zoom < TINY]
-    for each in tiny[:MOST_LOOKS]:
+    for each in [each for each in candidates if each.size * zoom < TINY][:MOST_LOOKS]:
         boxes = closer(_sample(picture, _window(each.box, pixels / ZOOM / zoom, pixels), pixels), least).boxes
         boxes = boxes[((boxes[:, :2] - 4 <= pixels / 2) & (pixels / 2 <= boxes[:, 2:4] + 4)).all(1)]
         each.second = np.zeros_like(each.scores)

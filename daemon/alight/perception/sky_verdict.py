@@ -11,58 +11,91 @@ from ..engines.bundle import Sees
 from .sky_cues import Candidate
 from .track import LOST_SECONDS, Tracker
 
-LEAST_BOX = 24  # pixels; a tinier box would not reach its own next place
-SECOND_SHARE = 0.5
-CLUTTER, IN_CLUTTER = 2.5, 0.85
-LEAST_TEXTURE, CLOUD = 4.0, 0.5
-MOTION, MOVING = 8.0, 1.3
-MEMORY = 2.0  # seconds over which a track's evidence fades
-DOUBT = 0.3
-FLAPPING, FLAP = 0.3, 0.2
+LEAST_BOX, AGILITY = 24, 8.0  # pixels; a tinier box would not reach its own next place
+SECOND_SHARE, SECOND_GAIN = 0.3, 1.5  # with so little around it, a second look scores lower
+SMALL, IN_CLUTTER = 32, 0.7  # pixels under which something counts for less where it is not against sky
+LEAST_TEXTURE, CLOUD = 15.0, 0.7
+MOTION, MOVING = 18.0, 1.2
+NAME_SECONDS, PRESENCE_SECONDS = 2.0, 0.3  # over which a track's evidence fades
+DOUBT = 1.0  # a new track starts as if it had been missed for this many frames
+# Shares of the threshold: for a drone that shows its shape against sky, for all but drones, and once reported.
+CLOSE, LESSER, HOLD = 0.85, 0.55, 0.5
+DRONE = 0.7  # against other labels, since it is the commonest in training and the one that raises alerts
+WINGBEAT, BIRD = 0.15, 0.3  # the change of shape from frame to frame that counts for a bird, and how much
 
 
 @dataclass
 class History:
     time: float
+    frame: int
+    shape: float
     evidence: Array  # for each label, its scores summed
-    patch: Array
+    chances: float  # the frames in which it could have scored
+    presence: float = 0.0  # its best scores, summed
+    wobble: float = 0.0
+    reported: int | None = None  # the label
 
 
 class Judge:
     def __init__(self, settings: Sky, sees: Sees) -> None:
-        self._settings, self._labels = settings, sees.labels
-        self._tracker, self._tracks = Tracker(sees.thresholds.score, sees.thresholds.track), dict[int, History]()
+        self._settings, self._least = settings, sees.thresholds.score
+        self._drone, self._bird = (np.array(sees.labels) == label for label in ("drone", "bird"))
+        self._tracker = Tracker(LESSER * sees.thresholds.score, sees.thresholds.track, AGILITY)
+        self._tracks, self._frame = dict[int, History](), 0
 
     def forget(self) -> None:
         self._tracker.forget()
 
     def _scores(self, each: Candidate) -> Array:
-        settings, scores, gain = self._settings, each.scores, 1.0
+        """Each cue counts as more or less than one sight of the network's."""
+        settings, scores, sights = self._settings, each.scores, 1.0
         if settings.second_look and each.second is not None:
-            scores = scores + SECOND_SHARE * (each.second - scores)
-        if settings.motion and each.motion is not None and each.motion > MOTION:
-            gain = MOVING
-        elif settings.context and each.clutter > CLUTTER:
-            gain = IN_CLUTTER
+            scores = scores + SECOND_SHARE * (np.minimum(SECOND_GAIN * each.second, 1) - scores)
+        if settings.motion and each.motion is not None and each.motion > MOTION and each.size < 2 * SMALL:
+            sights *= MOVING
+        if settings.context and not each.in_sky and each.size < SMALL:
+            sights *= IN_CLUTTER
         if settings.cloud_filter and each.texture < LEAST_TEXTURE:
-            gain *= CLOUD
-        return np.asarray(1 - (1 - scores) ** gain)
+            sights *= CLOUD
+        return np.asarray(1 - (1 - scores) ** sights)
 
-    def _name(self, track: int, each: Candidate, scores: Array, time: float) -> int:
-        old = self._tracks.get(track)
-        evidence = scores + (old.evidence * math.exp((old.time - time) / MEMORY) if old else 0)
-        self._tracks[track] = History(time, evidence, each.patch)
-        return int(evidence.argmax())
+    def _label(self, evidence: Array) -> int:
+        return int(np.where(self._drone, DRONE * evidence, evidence).argmax())
 
-    def __call__(self, candidates: list[Candidate], time: float, motion: Array | None) -> tuple[Array, Array]:
-        """A row of x0, y0, x1, y1, score and label for each candidate, and its track or 0."""
-        scores = np.array([self._scores(each) for each in candidates]).reshape(-1, len(self._labels))
-        boxes = np.zeros((len(candidates), 6), np.float32)
-        boxes[:, :4], boxes[:, 4] = np.reshape([each.box for each in candidates], (-1, 4)), scores.max(1)
+    def _follow(self, past: History, each: Candidate, scores: Array, time: float) -> int:
+        lately, long_ago = (math.exp((past.time - time) / span) for span in (PRESENCE_SECONDS, NAME_SECONDS))
+        past.wobble += (1 - lately) * (abs(each.shape - past.shape) - past.wobble)
+        flaps = self._settings.gait and past.wobble > WINGBEAT
+        past.evidence = past.evidence * long_ago + scores + self._bird * BIRD * flaps
+        past.presence = past.presence * lately + float(scores.max())
+        past.chances = past.chances * lately + self._frame - past.frame
+        past.time, past.frame, past.shape, label = time, self._frame, each.shape, self._label(past.evidence)
+        share = (
+            float(np.interp(each.size, (SMALL, 2 * SMALL), (1, CLOSE if each.in_sky else 1)))
+            if self._drone[label]
+            else LESSER
+        )
+        least = self._least * share * (HOLD if past.reported == label else 1)
+        past.reported = label if past.presence >= least * past.chances else None
+        return label
+
+    def __call__(self, found: list[Candidate], time: float, motion: Array | None, still: bool) -> tuple[Array, Array]:
+        """A row of x0, y0, x1, y1, score and label for each candidate, and its track if it is to be reported, or 0."""
+        self._frame += 1
+        scores = np.array([self._scores(each) for each in found]).reshape(-1, len(self._drone))
+        boxes = np.zeros((len(found), 6), np.float32)
+        boxes[:, :4], boxes[:, 4] = np.reshape([each.box for each in found], (-1, 4)), scores.max(1)
         padded, margins = boxes.copy(), np.maximum(LEAST_BOX - boxes[:, 2:4] + boxes[:, :2], 0) / 2
         padded[:, :4] += np.hstack([-margins, margins])
         ids = self._tracker.update(padded, time, motion)
-        self._tracks = {track: old for track, old in self._tracks.items() if 0 <= time - old.time < LOST_SECONDS}
-        for row, track, each, own in zip(boxes, ids.tolist(), candidates, scores, strict=True):
-            row[5] = self._name(track, each, own, time) if track else own.argmax()
+        self._tracks = {track: past for track, past in self._tracks.items() if 0 <= time - past.time < LOST_SECONDS}
+        for index, (track, each, own) in enumerate(zip(ids.tolist(), found, scores, strict=True)):
+            if not track:
+                boxes[index, 5] = self._label(own)
+                continue
+            past = self._tracks.setdefault(
+                track, History(time, self._frame - 1, each.shape, own * 0, DOUBT * (not still))
+            )
+            boxes[index, 5] = self._follow(past, each, own, time)
+            ids[index] *= past.reported is not None
         return boxes, ids
