@@ -185,6 +185,7 @@ def test_demo(tmp_path):
     found = messages(alight("demo", "--json", "--out", tmp_path))
     story = [m.get("kind", m["state"]) for m in found if m["topic"] in ("alert", "landing") and m["state"] != "cleared"]
     assert story.index("crowd") < story.index("descend") < story.index("abort") < story.index("commit")
+    assert story.index("drone") < story.index("descend")
     assert story[-1] == "landed"
     assert cv2.VideoCapture(str(tmp_path / "demo.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 100
 

@@ -51,9 +51,10 @@ def int8_loss(job: Job, manifest: Manifest, folders: list[Path], size: str) -> t
 
 
 def card(job: Job, saved: Checkpoint, verdicts: list[str]) -> str:
+    published = "nothing" if saved["network"] == "crowd-fcn" else "ImageNet weights"
     facts = [
         f"A {saved['network']} for {', '.join(saved['labels'])}, from the recipe `{job.path.name}`.",
-        f"Trained on {', '.join(job.recipe.sources)}, starting from {job.recipe.start or 'ImageNet weights'}.",
+        f"Trained on {', '.join(job.recipe.sources)}, starting from {job.recipe.start or published}.",
         "The licences of that data and of those weights apply. The shipped weights are for non-commercial use only.",
         *verdicts,
     ]

@@ -66,7 +66,7 @@ class FurtherCamera(Camera, frozen=True):
 class Sky(Section, frozen=True):
     motion: bool = True
     gait: bool = False
-    context: bool = True
+    context: bool = False
     cloud_filter: bool = False
     second_look: bool = True
 

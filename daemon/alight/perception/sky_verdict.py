@@ -20,6 +20,7 @@ NAME_SECONDS, PRESENCE_SECONDS = 2.0, 0.3  # over which a track's evidence fades
 DOUBT = 1.0  # a new track starts as if it had been missed for this many frames
 # Shares of the threshold: for a drone that shows its shape against sky, for all but drones, and once reported.
 CLOSE, LESSER, HOLD = 0.85, 0.55, 0.5
+SPEED, QUICK = 16.0, 0.75  # lengths a second, which neither clutter nor a far airplane makes, and the share for that
 DRONE = 0.7  # against other labels, since it is the commonest in training and the one that raises alerts
 WINGBEAT, BIRD = 0.15, 0.3  # the change of shape from frame to frame that counts for a bird, and how much
 
@@ -62,7 +63,7 @@ class Judge:
     def _label(self, evidence: Array) -> int:
         return int(np.where(self._drone, DRONE * evidence, evidence).argmax())
 
-    def _follow(self, past: History, each: Candidate, scores: Array, time: float) -> int:
+    def _follow(self, past: History, each: Candidate, scores: Array, time: float, quick: bool) -> int:
         lately, long_ago = (math.exp((past.time - time) / span) for span in (PRESENCE_SECONDS, NAME_SECONDS))
         past.wobble += (1 - lately) * (abs(each.shape - past.shape) - past.wobble)
         flaps = self._settings.gait and past.wobble > WINGBEAT
@@ -70,11 +71,8 @@ class Judge:
         past.presence = past.presence * lately + float(scores.max())
         past.chances = past.chances * lately + self._frame - past.frame
         past.time, past.frame, past.shape, label = time, self._frame, each.shape, self._label(past.evidence)
-        share = (
-            float(np.interp(each.size, (SMALL, 2 * SMALL), (1, CLOSE if each.in_sky else 1)))
-            if self._drone[label]
-            else LESSER
-        )
+        shown = float(np.interp(each.size, (SMALL, 2 * SMALL), (1, CLOSE))) if each.in_sky else 1
+        share = LESSER if not self._drone[label] else QUICK if quick else shown
         least = self._least * share * (HOLD if past.reported == label else 1)
         past.reported = label if past.presence >= least * past.chances else None
         return label
@@ -96,6 +94,7 @@ class Judge:
             past = self._tracks.setdefault(
                 track, History(time, self._frame - 1, each.shape, own * 0, DOUBT * (not still))
             )
-            boxes[index, 5] = self._follow(past, each, own, time)
+            quick = self._settings.motion and motion is not None and self._tracker.speed(track) > SPEED * each.size
+            boxes[index, 5] = self._follow(past, each, own, time, quick)
             ids[index] *= past.reported is not None
         return boxes, ids

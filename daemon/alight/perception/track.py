@@ -52,6 +52,10 @@ class Tracker:
         self._tracks, self._time = np.concatenate([tracks, born]), time
         return ids
 
+    def speed(self, track: int) -> float:
+        """Pixels a second, with the camera's own motion taken out."""
+        return float(np.hypot(*self._tracks[self._tracks[:, ID] == track, VX : VY + 1][0]))
+
     def forget(self) -> None:
         self._tracks = self._tracks[:0]
 
