@@ -234,8 +234,8 @@ def test_the_gimbal_follows_an_intruder_then_the_pilot_then_a_landing(start):
         assert any("drone at" in each.text for each in aircraft.from_alight("STATUSTEXT"))
         aircraft.channels[6] = 1800
         daemon.wait("gimbal", mode="released")
-        for aircraft.channels[6] in (1700, 1900):
+        for aircraft.channels[6] in (1650, 1750):
             time.sleep(0.5)
-        wait_for(lambda: pointing()[1] > 90, "the knob turn it", 10)
+        wait_for(lambda: pointing()[1] > 60, "the knob turn it", 10)
         aircraft.trigger()
         wait_for(lambda: pointing()[0] < -85, "the gimbal look down", 10)

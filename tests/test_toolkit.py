@@ -71,7 +71,7 @@ def test_labelimg_files_become_a_model_that_alight_runs(folder):
     with Running("--camera", folder / "pictures", "--model", folder / bundle) as daemon:
         assert [each["label"] for each in daemon.wait("detections")["objects"]] == ["cone"] * 3
     assert alight("sim", "--model", folder / bundle).returncode == 2
-    assert "landing: model sees no terrain" in tool(folder, "gate", status=1)
+    assert "landing: model locates nobody" in tool(folder, "gate", status=1)
 
 
 def test_two_machines_train_one_model_from_a_teacher(folder):

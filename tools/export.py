@@ -1,4 +1,4 @@
-"""Export a run's checkpoint as a bundle. INT8 goes in only where it scores within a point of float."""
+"""Export a run's checkpoint as a bundle. INT8 goes in only where it scores nearly as well as float."""
 
 from __future__ import annotations
 
@@ -24,7 +24,6 @@ from .training.batches import Batches
 
 log = logging.getLogger(__name__)
 CALIBRATION_CROPS = 300
-MOST_LOSS = 1.0  # points
 
 
 def calibration(job: Job, batches: Batches, manifest: Manifest, size: tuple[int, int]) -> Iterator[Array]:
@@ -80,7 +79,7 @@ def export(job: Job, checkpoint: Path, folder: Path) -> None:
     }
     for name in manifest.sizes:
         loss = losses.get(name, losses["default"])  # a size that serves the others was scored with them
-        cheap = loss is not None and loss[1] < MOST_LOSS
+        cheap = loss is not None and loss[1] < job.recipe.int8_loss
         weights[f"{name}.tflite"] = (rounded if cheap else exact)[f"{name}.tflite"]
         cost = f"INT8 loses {loss[1]:.1f} points of {loss[0]}" if loss else "there are no pictures to score INT8 on"
         verdicts.append(f"The {name} size is {'INT8' if cheap else 'float'}: {cost}.")

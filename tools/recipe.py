@@ -100,6 +100,7 @@ class Recipe(Section, frozen=True):
     teacher: Teacher | None = None
     sizes: dict[SizeName, Size] = field(default_factory=lambda: {"default": Size((640, 384))})
     thresholds: Thresholds = Thresholds()
+    int8_loss: Weight = 1.0  # points
     scores: dict[str, Literal["boxes", "walkers", "graz", "aeroscapes", "clips", "no-drones"]] = {}
     variants: dict[str, list[str]] = {}
 

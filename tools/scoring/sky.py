@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from alight.cameras.files import Recording, expand
 
@@ -42,8 +42,11 @@ def stills(examples: list[Example], found: list[Message], product: Product | Non
     """Average precision of hits among all boxes found, and with `product`, its hits at default settings."""
     truths = [each.boxes[each.boxes[:, 4] == drone, :4].tolist() for each in examples]
     rows, wanted = _matches(zip(truths, found, strict=True))
-    hits = sum(hit for hit, _ in rows)
-    scores = {"drone_hit_ap": 100 * average_precision_score(*zip(*rows, strict=True)) * hits / wanted if hits else 0.0}
+    scores = {"drone_hit_ap": 0.0, "drone_recall_at_80_precision": 0.0}
+    if hits := sum(hit for hit, _ in rows):
+        (precision, recall, _), reach = precision_recall_curve(*zip(*rows, strict=True)), 100 * hits / wanted
+        scores["drone_hit_ap"] = reach * average_precision_score(*zip(*rows, strict=True))
+        scores["drone_recall_at_80_precision"] = reach * recall[precision >= 0.8].max()
     usual = _hits(zip(truths, product.analyze([each.path for each in examples]), strict=True)) if product else {}
     return scores | usual if wanted else {}
 
