@@ -158,7 +158,9 @@ def test_the_docs_list_every_key_with_its_default():
         return {
             k: v
             for name, value in values.items()
-            for k, v in (flat(value, f"{name}.") if isinstance(value, dict) else {prefix + name: value}).items()
+            for k, v in (
+                flat(value, f"{name}.") if value and isinstance(value, dict) else {prefix + name: value}
+            ).items()
         }
 
     rows = re.findall(

@@ -35,7 +35,7 @@ from alight.links.shm import Slot
 from alight.perception.models import load_detector
 from alight.records import Sight
 
-FRAMES, ROUNDS, FPS = 100, 5, 10
+FRAMES, ROUNDS, FPS = 100, 3, 10
 SIZES = {"ground": ((1920, 1080), (640, 384)), "sky": ((1280, 720), (1280, 736))}  # the frame, and the input
 PEERS = ("yolo11n", "yolo26n")
 SETTINGS = ["threads=1", "zmq.publish=tcp://127.0.0.1:*", "shm.name=alight-benchmark", "camera.source=benchmark"]

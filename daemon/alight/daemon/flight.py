@@ -148,6 +148,8 @@ class FlightSide:
     def _follow(self, now: float, taken_over: bool) -> list[Command]:
         sky, before = self._alerting["sky"].sky if "sky" in self._alerting else intruders.State(), self.following.state
         commands = self.following.tick(now, self.aircraft, sky, self.landing, taken_over)
+        if not any(camera.gimbal for camera in self._cameras.values()):
+            return []
         was, drives = (
             state.camera is not None and not self._barred(self._cameras[state.camera], now)
             for state in (before, self.following.state)
