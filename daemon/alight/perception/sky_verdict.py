@@ -14,8 +14,8 @@ from .track import LOST_SECONDS, Tracker
 LEAST_BOX, AGILITY = 24, 8.0  # pixels; a tinier box would not reach its own next place
 SECOND_SHARE, SECOND_GAIN = 0.3, 1.5  # with so little around it, a second look scores lower
 SMALL, IN_CLUTTER = 32, 0.7  # pixels under which something counts for less where it is not against sky
-LEAST_TEXTURE, CLOUD = 15.0, 0.7
-MOTION, MOVING = 18.0, 1.2
+LEAST_TEXTURE, CLOUD = 15.0, 0.7  # grey levels, and the sights that a softer thing counts for
+MOTION, MOVING = 18.0, 1.2  # the same, for one that changed by more
 NAME_SECONDS, PRESENCE_SECONDS = 2.0, 0.3  # over which a track's evidence fades
 DOUBT = 1.0  # a new track starts as if it had been missed for this many frames
 # Shares of the threshold: for a drone that shows its shape against sky, for all but drones, and once reported.
