@@ -9,7 +9,7 @@ from ..config import Camera, Config
 from ..links.mavlink.telemetry import Telemetry
 from ..messages import Gimbal, Message
 from ..policy import gimbal, intruders
-from ..policy.angles import pitch_and_yaw
+from ..policy.angles import pitch_and_yaw, wrap
 from ..records import FROZEN, Aircraft, Answer, Command, Follow, Sight
 from ..world.bearings import targets
 from ..world.poses import LEVEL, Carriage, from_quaternion, sample
@@ -58,10 +58,10 @@ class Following:
             return None
         sight, carriage = self._latest[role]
         wanted = [each for each in sight.detections.objects if each.track == track]
-        wanted *= sight.detections.blind != FROZEN
-        for target in targets(sight.detections, wanted, self._cameras[role], carriage.turn) if wanted else ():
-            return gimbal.Sighting(role, track, sight.outlook.time, target.direction)
-        return None
+        if not wanted or sight.detections.blind == FROZEN:
+            return None
+        target = targets(sight.detections, wanted, self._cameras[role], carriage.turn)[0]
+        return gimbal.Sighting(role, track, sight.outlook.time, target.direction)
 
     def _followed(self, chase: gimbal.Chase, sky: intruders.State) -> gimbal.Sighting | None:
         """An intruder is followed through any change of its track."""
@@ -123,7 +123,7 @@ class Following:
         if now_chasing is None or now_chasing.since == now:
             self._intruder = -1
         last = self._commanded[-1][2] if self._commanded else yaw
-        self._commanded.append((now, pitch, last + math.remainder(yaw - last, 360)))
+        self._commanded.append((now, pitch, last + wrap(yaw - last)))
         if now_chasing:
             leave = self._control and self._cameras[now_chasing.camera].kind != "recording"
             self._publish(

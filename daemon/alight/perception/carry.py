@@ -22,19 +22,22 @@ class Schedule:
 
     def __init__(self, every: int | None) -> None:
         """With None, frames are carried only while key frames take so long that the camera's are being dropped."""
-        self._every, self._key, self._carried = every, list[Frame](), 0
-        self._work, self._period, self._until = 0.0, math.inf, -math.inf
+        self._every, self._carried = every, 0
+        self._key: Frame | None = None
+        self._work, self._until = 0.0, -math.inf
 
     def carries(self, frame: Frame, now: float) -> bool:
-        if not self._key or not frame.follows(key := self._key[0]) or frame.number <= key.number:
+        key = self._key
+        if key is None or not frame.follows(key) or frame.number <= key.number:
             return False
-        self._period, self._carried = (frame.time - key.time) / (frame.number - key.number), self._carried + 1
+        self._carried += 1
         if self._every:
             return self._carried < self._every and frame.time - key.time < MOST_SECONDS
-        return self._work > BEHIND * self._period and now < self._until
+        period = (frame.time - key.time) / (frame.number - key.number)
+        return self._work > BEHIND * period and now < self._until
 
     def keyed(self, frame: Frame, work: float, now: float) -> None:
-        self._key, self._carried = [frame], 0
+        self._key, self._carried = frame, 0
         self._work += SMOOTHING * (work - self._work)
         self._until = now + min(CARRY_SHARE * self._work, MOST_SECONDS)
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
+from .crowd import centres
 from .detect import Detector
 from .scene import Scene
 
@@ -38,7 +39,7 @@ class Candidate:
 
 def gather(boxes: Array, labels: int) -> list[Candidate]:
     """One candidate for each thing, whatever labels its boxes have. Things in the sky seldom overlap."""
-    found, middles = list[Candidate](), (boxes[:, :2] + boxes[:, 2:4]) / 2
+    found, middles = list[Candidate](), centres(boxes)
     free = np.ones(len(boxes), bool)
     while free.any() and len(found) < MOST_CANDIDATES:
         best = int(free.argmax())
