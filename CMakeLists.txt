@@ -6,7 +6,7 @@ find_package(pybind11 CONFIG REQUIRED)
 
 pybind11_add_module(_core NO_EXTRAS
     native/module.cpp native/bind_kernels.cpp native/bind_shm.cpp
-    native/resize.cpp native/boxes.cpp native/graph.cpp)
+    native/resize.cpp native/boxes.cpp native/graph.cpp native/regions.cpp native/tracker.cpp)
 target_compile_features(_core PRIVATE cxx_std_17)
 # Without -fno-trapping-math GCC will not vectorise loops that compare floats.
 target_compile_options(_core PRIVATE -O3 -Wall -Wextra -fno-trapping-math -fno-math-errno)

@@ -8,7 +8,9 @@
 #include "bindings.hpp"
 #include "boxes.hpp"
 #include "graph.hpp"
+#include "regions.hpp"
 #include "resize.hpp"
+#include "tracker.hpp"
 
 namespace py = pybind11;
 using namespace py::literals;
@@ -19,6 +21,7 @@ namespace {
 template <class T>
 using Dense = py::array_t<T, py::array::c_style>;
 using Floats = py::array_t<float, py::array::c_style | py::array::forcecast>;
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 using Quantisation = std::pair<float, float>;
 
 template <class Work>
@@ -67,6 +70,15 @@ Floats decode_grids(Dense<T> heat, Quantisation heat_q, Dense<T> shape, Quantisa
     return array_of(without_gil([&] { return decode(scores, shapes, min_score); }));
 }
 
+template <class T>
+Floats regions_of(Dense<T> heat, Quantisation q, int rows, int columns, float edge) {
+    require(heat.ndim() == 3 && 0 < rows && rows <= heat.shape(0) && 0 < columns && columns <= heat.shape(1),
+            "heat must be a grid of at least those rows and columns");
+    require(0 < edge && edge < 1, "the edge must be a score between 0 and 1");
+    const Grid<T> grid{heat.data(), int(heat.shape(0)), int(heat.shape(1)), int(heat.shape(2)), q.first, q.second};
+    return array_of(without_gil([&] { return regions(grid, rows, columns, edge); }));
+}
+
 Floats suppress_rows(const Floats& array, float max_iou, bool vote, float max_inside) {
     auto boxes = rows_of<Box>(array);
     return array_of(without_gil([&] { return suppress(std::move(boxes), max_iou, vote, max_inside); }));
@@ -75,6 +87,14 @@ Floats suppress_rows(const Floats& array, float max_iou, bool vote, float max_in
 Dense<int32_t> associate_rows(const Floats& expected, const Floats& found, float min_iou) {
     const auto tracks = rows_of<Box>(expected), boxes = rows_of<Box>(found);
     return array_of(without_gil([&] { return associate(tracks, boxes, min_iou); }));
+}
+
+Dense<int64_t> track(Tracker& tracker, const Floats& array, double time, const std::optional<Doubles>& motion) {
+    require(std::isfinite(time), "a frame's time must be finite");
+    require(!motion || motion->size() == 9, "the motion must be a 3x3 homography");
+    const auto boxes = rows_of<Box>(array);
+    const std::vector<int64_t> ids = tracker.update(boxes, time, motion ? motion->data() : nullptr);
+    return Dense<int64_t>(ids.size(), ids.data());
 }
 
 py::tuple graph_of(const Floats& array, float radius) {
@@ -95,6 +115,7 @@ void bind_letterbox(py::module_& module) {
 template <class T>
 void bind_decode(py::module_& module) {
     module.def("decode", decode_grids<T>, "heat"_a, "heat_quantisation"_a, "shape"_a, "shape_quantisation"_a, "min_score"_a);
+    module.def("regions", regions_of<T>, "heat"_a, "quantisation"_a, "rows"_a, "columns"_a, "edge"_a);
 }
 
 }  // namespace
@@ -105,6 +126,12 @@ void bind_kernels(py::module_& module) {
     module.def("suppress", suppress_rows, "boxes"_a, "max_iou"_a, "vote"_a = false, "max_inside"_a = 2);
     module.def("associate", associate_rows, "expected"_a, "found"_a, "min_iou"_a);
     module.def("crowd_graph", graph_of, "points"_a, "radius"_a);
+    py::class_<Tracker>(module, "Tracker")
+        .def(py::init<float, float, double>(), "strong"_a, "weak"_a, "agility"_a = 1.0)
+        .def("update", track, "boxes"_a, "time"_a, "motion"_a)
+        .def("speed", &Tracker::speed, "track"_a)
+        .def("forget", &Tracker::forget)
+        .def_readonly_static("LOST_SECONDS", &Tracker::kLostSeconds);
 }
 
 }  // namespace alight

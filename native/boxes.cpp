@@ -129,22 +129,31 @@ ALIGHT_KERNEL std::vector<Box> suppress(std::vector<Box> boxes, float max_iou, b
 ALIGHT_KERNEL std::vector<int32_t> associate(const std::vector<Box>& expected, const std::vector<Box>& found,
                                              float min_iou) {
     constexpr float kNever = 1e9f, kMostAreaRatio = 4;
+    // In order of their left sides, so that a box meets only the run of those that could be near it.
+    std::vector<int32_t> order;
+    for (size_t i = 0; i < found.size(); ++i)
+        if (std::isfinite(found[i].x0 + found[i].x1)) order.push_back(int32_t(i));
+    std::sort(order.begin(), order.end(), [&](int32_t a, int32_t b) { return found[a].x0 < found[b].x0; });
     Columns seen;
-    for (const Box& box : found) seen.add(box);
+    float widest = 0;
+    for (const int32_t i : order) seen.add(found[i]), widest = most(widest, found[i].x1 - found[i].x0);
+    const auto from = [&](float x) { return size_t(std::lower_bound(seen.x0.begin(), seen.x0.end(), x) - seen.x0.begin()); };
     std::vector<std::tuple<float, int32_t, int32_t>> pairs;
     std::vector<float> costs(found.size());
     for (size_t e = 0; e < expected.size(); ++e) {
         const Box box = expected[e];
         const float area = (box.x1 - box.x0) * (box.y1 - box.y0), reach = most(box.score * box.score, 1e-6f);
-        for (size_t i = 0; i < found.size(); ++i) {
+        const float span = min_iou > 0 ? std::abs(box.score) + 1e-2f : INFINITY;
+        const size_t begin = from(box.x0 - span - widest), end = from(box.x1 + span);
+        for (size_t i = begin; i < end; ++i) {
             const float overlap = seen.overlap(i, box), both = seen.areas(i, box), iou = overlap / (both - overlap + 1e-6f);
             const float dx = seen.x0[i] + seen.x1[i] - box.x0 - box.x1, dy = seen.y0[i] + seen.y1[i] - box.y0 - box.y1;
             const float away = (dx * dx + dy * dy) / (4 * reach), other = both - area;
             const bool near = (away < 1) & (most(area, other) < kMostAreaRatio * least(area, other));
             costs[i] = ((seen.label[i] == box.label) & ((iou >= min_iou) | near)) ? least(away, 1) - iou : kNever;
         }
-        for (size_t i = 0; i < found.size(); ++i)
-            if (costs[i] < kNever) pairs.emplace_back(costs[i], int32_t(e), int32_t(i));
+        for (size_t i = begin; i < end; ++i)
+            if (costs[i] < kNever) pairs.emplace_back(costs[i], int32_t(e), order[i]);
     }
     std::sort(pairs.begin(), pairs.end());
     std::vector<int32_t> partner(found.size(), -1);

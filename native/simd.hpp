@@ -14,6 +14,19 @@
 
 #define ALIGHT_INLINE inline __attribute__((always_inline))
 
+#include <cstdint>
+
 namespace alight {
+
 using Float4 = float __attribute__((vector_size(16), aligned(4), may_alias));
+using Byte16 = uint8_t __attribute__((vector_size(16), aligned(1), may_alias));
+
+ALIGHT_INLINE Byte16 shuffled(Byte16 bytes, Byte16 order) {
+#ifdef __clang__
+    return __builtin_shufflevector(bytes, order);
+#else
+    return __builtin_shuffle(bytes, order);
+#endif
 }
+
+}  // namespace alight

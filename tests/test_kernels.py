@@ -57,6 +57,34 @@ def test_letterbox(width, height, inner_width, inner_height, layout, dtype, swap
     np.testing.assert_allclose(copy, resized(picture, inner), atol=tolerance)
 
 
+@given(sides, sides, st.integers(1, 7), st.sampled_from(LAYOUTS[:4]), seeds)
+def test_letterbox_at_whole_ratios(width, height, ratio, layout, seed):
+    picture = layout(np.random.default_rng(seed).integers(0, 256, (height * ratio, width * ratio, 3), np.uint8))
+    out, copy = np.zeros((height, width, 3), np.int8), np.zeros((height, width, 3), np.uint8)
+    _core.letterbox(picture, out, (width, height), True, 0.93, -111.3, 114, copy)
+    means = picture.reshape(height, ratio, width, ratio, 3).mean((1, 3))
+    np.testing.assert_allclose(copy, means, atol=1.5 if ratio in (5, 7) or width < 8 else 0.51)
+    np.testing.assert_allclose(out, (copy[..., ::-1] * 0.93 - 111.3).clip(-128, 127), atol=0.53)
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.sampled_from([np.float32, np.int8]), seeds)
+def test_regions(rows, columns, dtype, seed):
+    heat = np.random.default_rng(seed).integers(-60, 40, (rows + 2, columns + 1, 2)).astype(dtype)
+    found = _core.regions(heat, (0.1, -0.5), rows, columns, 0.5)
+    assert (np.diff(found[:, 4]) <= 0).all()
+    for label in range(2):
+        stats = cv2.connectedComponentsWithStats(np.uint8(heat[:rows, :columns, label] >= 0))[2][1:]
+        own = found[found[:, 5] == label, :4].astype(float)
+        cells = np.hstack([np.ceil(own[:, :2] - 0.5), np.floor(own[:, 2:] + 0.5)])
+        assert sorted(cells.tolist()) == sorted(np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]).tolist())
+
+
+def test_a_region_grows_smoothly():
+    for half in np.linspace(3, 4, 9):
+        heat = np.float32(half - np.abs(np.indices((21, 21)) - 10).max(0))[..., None]
+        np.testing.assert_allclose(_core.regions(heat, (1, 0), 21, 21, 0.5)[0, 2], 10.5 + half, atol=1e-3)
+
+
 @pytest.mark.parametrize("offset", range(6))
 def test_a_six_pixel_person_survives_4k(offset):
     picture, out = np.zeros((2160, 3840, 3), np.uint8), np.zeros((360, 640, 3), np.float32)

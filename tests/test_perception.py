@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from alight._core import Tracker
 from alight.perception.crowd import counted
 from alight.perception.motion import camera_motion, rescale, thumbnails, transform
 from alight.perception.oddities import OddityCheck, is_shadow
-from alight.perception.track import Tracker
 from alight.policy import alerts
 from alight.sim.actors import Actor
 from alight.sim.ground import Ground, draw_park

@@ -1,11 +1,11 @@
 """The ground camera's perception: one frame in, tracked objects and terrain out."""
 
+from .._core import Tracker
 from ..cameras.frame import Frame
 from ..config import Config
 from . import crowd
 from .detect import Detector
 from .scene import Perceived, SceneReader, describe
-from .track import Tracker
 
 
 class GroundPerception:

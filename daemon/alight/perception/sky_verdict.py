@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._core import Tracker
 from ..arrays import Array
 from ..config import Sky
 from ..engines.bundle import Sees
 from .sky_cues import Candidate
-from .track import LOST_SECONDS, Tracker
 
 LEAST_BOX, AGILITY = 24, 8.0  # pixels; a tinier box would not reach its own next place
 SECOND_SHARE, SECOND_GAIN = 0.3, 1.5  # with so little around it, a second look scores lower
@@ -86,7 +86,9 @@ class Judge:
         padded, margins = boxes.copy(), np.maximum(LEAST_BOX - boxes[:, 2:4] + boxes[:, :2], 0) / 2
         padded[:, :4] += np.hstack([-margins, margins])
         ids = self._tracker.update(padded, time, motion)
-        self._tracks = {track: past for track, past in self._tracks.items() if 0 <= time - past.time < LOST_SECONDS}
+        self._tracks = {
+            track: past for track, past in self._tracks.items() if 0 <= time - past.time < Tracker.LOST_SECONDS
+        }
         for index, (track, each, own) in enumerate(zip(ids.tolist(), found, scores, strict=True)):
             if not track:
                 boxes[index, 5] = self._label(own)
