@@ -11,9 +11,10 @@ from tqdm import tqdm
 
 from alight.cli import draw
 
+from .labels import priors
 from .labels.examples import Example, read_examples
 from .labels.marks import Report
-from .recipe import Job, parser, run
+from .recipe import Job, Recipe, parser, run
 from .scoring.sets import box_sets
 from .training.batches import Batches
 from .training.store import read_mask
@@ -27,9 +28,10 @@ def _digest(example: Example) -> bytes:
     return hashlib.sha1(example.path.read_bytes()).digest()
 
 
-def _summary(name: str, examples: list[Example], labels: tuple[str, ...]) -> str:
+def _summary(name: str, examples: list[Example], recipe: Recipe) -> str:
+    labels, masks = recipe.labels, sum(bool(each.mask(recipe.mask_folder)) for each in examples)
     counts = ", ".join(f"{sum(np.sum(e.boxes[:, 4] == i) for e in examples)} {label}" for i, label in enumerate(labels))
-    return f"{name}: {len(examples)} pictures, {counts}, {sum(bool(e.mask) for e in examples)} terrain masks"
+    return f"{name}: {len(examples)} pictures, {counts}, {masks} masks"
 
 
 def check(job: Job, report: Report) -> list[str]:
@@ -45,9 +47,10 @@ def check(job: Job, report: Report) -> list[str]:
     for example in tqdm([each for part in (sets | scored).values() for each in part], leave=False, disable=None):
         with report:
             example.picture()
-            if example.mask:
-                read_mask(example.mask)
-    return [_summary(name, examples, job.recipe.labels) for name, examples in (sets | scored).items()]
+            if mask := example.mask(job.recipe.mask_folder):
+                read_mask(mask, job.recipe)
+    summary = [_summary(name, examples, job.recipe) for name, examples in (sets | scored).items()]
+    return [*summary, priors.report([each for part in sets.values() for each in part])]
 
 
 def draw_crops(job: Job) -> Path:

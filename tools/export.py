@@ -43,7 +43,7 @@ def int8_loss(job: Job, manifest: Manifest, folders: list[Path], size: str) -> t
     """The measure that decides, and the points that INT8 loses on it. None if there is nothing to score on."""
     exact, rounded = (box_scores(job, Product(str(folder), size, role=job.recipe.role)) for folder in folders)
     first = job.recipe.labels[0]
-    for measure in "drone_hit_ap", f"small_{first}_ap50", f"{first}_ap50", "crowd_auc":
+    for measure in "drone_hit_ap", "obstacle_ap", f"small_{first}_ap50", f"{first}_ap50", "crowd_auc":
         if losses := [exact[name][measure] - rounded[name][measure] for name in exact if exact[name].get(measure)]:
             return measure, max(losses)
     return None

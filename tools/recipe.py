@@ -44,11 +44,14 @@ class Neck(Section, frozen=True):
     widths: tuple[Width, Width, Width] | None = None  # channels at strides 4, 8 and 16; by default the backbone's own
     deconvolution: bool = False
     cross_stage: bool = False
+    pyramid_pooling: bool = False
+    fold: bool = False
 
 
 class Losses(Section, frozen=True):
-    centre: Literal["quality", "focal"] = "quality"
-    box: Literal["giou", "ciou"] = "giou"
+    centre: Literal["quality", "focal", "plain"] = "quality"
+    box: Literal["giou", "ciou", "l1"] = "giou"
+    match: Chance = 0.0
     background: Positive = 1.0
     naming: Weight = 0.0
     graph: Weight = 0.0
@@ -63,6 +66,8 @@ class Augment(Section, frozen=True):
     haze: Chance = 0.08
     dusk: Chance = 0.08
     shade: Chance = 0.1
+    erase: Chance = 0.0
+    noise: Chance = 0.0
     cutouts: str | None = None
     favour_rare: bool = True
 
@@ -83,7 +88,9 @@ class Recipe(Section, frozen=True):
     sources: Annotated[dict[str, Source], Meta(min_length=1)]
     role: Role = "ground"
     network: NetworkName = "mobilenet"
+    head: Literal["centres", "regions"] = "centres"
     neck: Neck = Neck()
+    widen: Annotated[float, Meta(ge=0.25, le=4)] = 1.0
     start: str | None = None
     new_heads: bool = False  # take only the backbone from `start`, as another role or neck does too
     labels: Annotated[tuple[str, ...], Meta(min_length=1, max_length=100)] = GROUND_LABELS
@@ -101,8 +108,12 @@ class Recipe(Section, frozen=True):
     sizes: dict[SizeName, Size] = field(default_factory=lambda: {"default": Size((640, 384))})
     thresholds: Thresholds = Thresholds()
     int8_loss: Weight = 1.0  # points
-    scores: dict[str, Literal["boxes", "walkers", "graz", "aeroscapes", "clips", "no-drones"]] = {}
+    scores: dict[str, Literal["boxes", "walkers", "graz", "aeroscapes", "clips", "no-drones", "regions"]] = {}
     variants: dict[str, list[str]] = {}
+
+    @property
+    def mask_folder(self) -> str:
+        return "regions" if self.head == "regions" else "masks"
 
 
 @dataclass(frozen=True)
@@ -137,6 +148,10 @@ def open_job(path: Path, data: Path | None = None, out: Path | None = None, sett
         recipe = replace(recipe, labels=LABELS[recipe.role])
     if recipe.role == "sky" and ("drone" not in recipe.labels or recipe.network == "crowd-fcn"):
         raise UserError(f"{path}: a sky model must be a detector with the label `drone`")
+    if recipe.head == "regions" and (recipe.role == "sky" or recipe.network == "crowd-fcn"):
+        raise UserError(f"{path}: head = regions is for ground and ahead detectors")
+    if recipe.head == "regions" and (recipe.teacher or recipe.augment.cutouts):
+        raise UserError(f"{path}: head = regions takes neither a teacher nor cut-outs")
     if "default" not in recipe.sizes:
         raise UserError(f"{path}: sizes has no `default`")
     for name, source in recipe.sources.items():

@@ -46,7 +46,7 @@ def _opening(job: Job) -> Checkpoint:
         saved = checkpoints.read(job.checkpoint)
         if any(saved.get(key) != value for key, value in basis.items()):
             raise UserError(
-                f"{job.checkpoint} has another network, role, neck, labels or optimiser: choose a new --out"
+                f"{job.checkpoint} has another network, role, head, neck, labels or optimiser: choose a new --out"
             )
         return saved
     torch.manual_seed(recipe.seed)
@@ -59,7 +59,7 @@ def _opening(job: Job) -> Checkpoint:
             raise UserError(
                 f"start {recipe.start} is a {start['network']}, but the recipe's network is {recipe.network}"
             )
-        if not recipe.new_heads and all(start[key] == basis[key] for key in ("role", "neck")):
+        if not recipe.new_heads and all(start[key] == basis[key] for key in ("role", "head", "neck")):
             network, settled = checkpoints.restore(start, recipe.labels), "whole"
         else:
             network, settled = checkpoints.build(basis), "backbone"
@@ -90,7 +90,8 @@ def _losses(
 ) -> losses.Tensors:
     with torch.autocast(team.device.type, torch.bfloat16, enabled=team.bfloat16):
         outputs, taught = network.see(batch["picture"]), teacher and teacher.see(batch["picture"])
-    parts = (losses.crowd if recipe.network == "crowd-fcn" else losses.detector)(outputs, batch, recipe.losses)
+    loss = losses.crowd if "crowd" in outputs else losses.regions if "regions" in outputs else losses.detector
+    parts = loss(outputs, batch, recipe.losses)
     return parts | (losses.distillation(outputs, taught, batch, recipe.teacher) if taught and recipe.teacher else {})
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from .errors import UserError
 
 T = TypeVar("T")
-Role = Literal["ground", "sky"]
+Role = Literal["ground", "sky", "ahead"]
 InputSize = Literal["small", "default", "large"]
 Degrees = Annotated[float, Meta(ge=-360, le=360)]
 Pitch = Annotated[float, Meta(ge=-90, le=90)]

@@ -4,7 +4,9 @@ from typing import Final
 
 GROUND_LABELS: Final = ("person", "vehicle")
 SKY_LABELS: Final = ("drone", "bird", "airplane", "helicopter")
-LABELS: Final = {"ground": GROUND_LABELS, "sky": SKY_LABELS}
+FIXED_LABELS: Final = ("pole", "tree", "building")  # these stand still, so only the aircraft closes on them
+SITE_LABELS: Final = ("construction_site", "vacant_land")
+LABELS: Final = {"ground": GROUND_LABELS, "sky": SKY_LABELS, "ahead": GROUND_LABELS + FIXED_LABELS}
 TERRAIN: Final = ("grass", "bare", "road", "obstacle")
 _SYNONYMS = {
     "person": ("persons", "people", "pedestrian", "pedestrians", "human", "humans"),
@@ -13,6 +15,9 @@ _SYNONYMS = {
     "bird": ("birds",),
     "airplane": ("airplanes", "aeroplane", "aircraft", "plane"),
     "helicopter": ("helicopters",),
+    "pole": ("poles", "traffic light", "stop sign", "parking meter", "fire hydrant"),
+    "tree": ("trees", "potted plant"),
+    "building": ("buildings", "house"),
 }
 _OURS = {name: label for label, names in _SYNONYMS.items() for name in names}
 

@@ -48,8 +48,8 @@ def describe(recipe: Recipe, saved: Checkpoint, network: Network) -> Manifest:
         except msgspec.ValidationError as error:
             raise UserError(f"sizes.{name}.thresholds: {error}") from error
         sizes[name] = Size(size.input, limits, size.also)
-    head, labels = ("crowd", ()) if judges else ("centres", tuple(saved["labels"]))
-    levels = Input("rgb", network.mean, network.spread)
+    head, labels = ("crowd", ()) if judges else (saved["head"], tuple(saved["labels"]))
+    levels = Input("rgb", network.mean, network.spread, recipe.widen)
     return Manifest(1, saved["role"], head, labels, saved["has_terrain"] and not judges, levels, sizes, {})  # type: ignore[arg-type]
 
 

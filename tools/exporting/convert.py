@@ -24,6 +24,7 @@ from ..networks.layers import Network
 
 # Calibration averages each picture's extremes, which would cut off the surest scores and the largest boxes.
 OUTPUT_RANGES = {"heat": (-7.0, 4.0), "box": (-2.5, 4.7), "terrain": (-12.0, 12.0), "crowd": (-8.0, 8.0)}
+OUTPUT_RANGES["regions"] = (-7.0, 6.0)
 
 
 class Exported(torch.nn.Module):

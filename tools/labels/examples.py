@@ -29,9 +29,8 @@ class Example:
     boxes: Array  # rows of x0, y0, x1, y1, and the index of a label or IGNORE
     upright: bool = True  # false if it was labelled without the turn that its EXIF tag asks for
 
-    @property
-    def mask(self) -> Path | None:
-        path = self.path.parent.parent / "masks" / f"{self.path.stem}.png"
+    def mask(self, folder: str) -> Path | None:
+        path = self.path.parent.parent / folder / f"{self.path.stem}.png"
         return path if path.is_file() else None
 
     def picture(self) -> Array:

@@ -23,7 +23,7 @@ Checkpoint = dict[str, Any]  # a shape, weights and has_terrain; and for a run, 
 
 def shape(recipe: Recipe) -> Checkpoint:
     neck = msgspec.structs.asdict(recipe.neck)
-    return {"network": recipe.network, "role": recipe.role, "neck": neck, "labels": recipe.labels}
+    return {"network": recipe.network, "role": recipe.role, "head": recipe.head, "neck": neck, "labels": recipe.labels}
 
 
 def build(wanted: Checkpoint) -> Network:
@@ -31,7 +31,9 @@ def build(wanted: Checkpoint) -> Network:
         network: Network = CrowdFcn()
     else:
         backbone = MobileNet() if name == "mobilenet" else ResNet(int(name.removeprefix("resnet")))
-        network = Detector(backbone, len(wanted["labels"]), Neck(**wanted["neck"]), wanted["role"] == "ground")
+        outputs: tuple[str, ...] = ("regions",) if wanted["head"] == "regions" else ("heat", "box")
+        outputs += ("terrain",) * ((wanted["role"], wanted["head"]) == ("ground", "centres"))
+        network = Detector(backbone, len(wanted["labels"]), Neck(**wanted["neck"]), outputs)
     return network.to(memory_format=torch.channels_last)
 
 
@@ -44,7 +46,7 @@ def read(path: Path) -> Checkpoint:
         raise UserError(f"checkpoint {path} is damaged, or was not written by tools.train") from error
     if not isinstance(saved, dict) or "weights" not in saved:
         raise UserError(f"checkpoint {path} was not written by tools.train")
-    return saved
+    return {"head": "centres"} | saved | {"neck": msgspec.structs.asdict(Neck(**saved["neck"]))}
 
 
 def write(path: Path, saved: Checkpoint) -> None:

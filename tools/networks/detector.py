@@ -46,15 +46,28 @@ class CrossStage(nn.Module):
         return features
 
 
+class PyramidPooling(nn.Module):
+    """Adds the greatest of each feature within 5, 9 and 13 cells. It starts by adding nothing."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.mix = nn.Conv2d(3 * channels, channels, 1, bias=False)
+        nn.init.zeros_(self.mix.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        pooled = x
+        return x + self.mix(torch.cat([pooled := functional.max_pool2d(pooled, 5, 1, 2) for _ in range(3)], 1))
+
+
 class Detector(Network):
-    """Centre logits and boxes at stride 4, and for the ground role terrain logits at stride 8.
+    """Centre logits and boxes at stride 4, and for the ground role terrain logits at stride 8; or else region logits.
 
     A box is (dx, dy, log w, log h) in cells, from the middle of its own cell.
     """
 
     mean, spread = float(GREY), 58.0  # about those that the backbones were trained on
 
-    def __init__(self, backbone: MobileNet | ResNet, labels: int, neck: Neck, ground: bool) -> None:
+    def __init__(self, backbone: MobileNet | ResNet, labels: int, neck: Neck, outputs: tuple[str, ...]) -> None:
         super().__init__()
         widths = neck.widths or ((32, 48, 64) if isinstance(backbone, MobileNet) else (64, 96, 128))
         (c4, c8, c16, c32), (p4, p8, p16) = backbone.channels, widths
@@ -68,19 +81,23 @@ class Detector(Network):
         self.side4 = Conv(c4, p4, relu=False)
         self.mix4 = Conv(p4, p4, 3)
         self.heat = nn.Conv2d(p4, labels, 1)
-        self.box = nn.Conv2d(p4, 4, 1)
+        self.pool = PyramidPooling(p16) if neck.pyramid_pooling else nn.Identity()
+        # A 2x2 convolution at stride 2 is a fold of each 2x2 block into channels, and then a 1x1.
+        self.fold = nn.Conv2d(c8, p16, 2, 2, bias=False) if neck.fold else None
         self.cross = CrossStage(backbone.channels) if neck.cross_stage else None
         self.up = nn.ModuleList(
             _deconvolution(each) if neck.deconvolution else nn.Upsample(scale_factor=2.0) for each in (p16, p8, p4)
         )
-        self.exported = ("heat", "box", "terrain")[: 2 + ground]
-        if ground:
+        self.exported = outputs
+        if "box" in outputs:
+            self.box = nn.Conv2d(p4, 4, 1)
+            nn.init.normal_(self.box.weight, std=0.01)
+        if "terrain" in outputs:
             self.terrain16 = Conv(p16, 32, 3)
             self.terrain8 = Conv(p8, 32)
             self.terrain = nn.Conv2d(32, len(TERRAIN), 1)
             self.whole = nn.Linear(p16, 2)  # the crowd network's second heads, for training alone
-        nn.init.constant_(self.heat.bias, -4.6)
-        nn.init.normal_(self.box.weight, std=0.01)
+        nn.init.constant_(self.heat.bias, -4.6 if "box" in outputs else -2.5)
 
     def load_pretrained(self) -> None:
         self.backbone.load_pretrained()
@@ -97,9 +114,12 @@ class Detector(Network):
 
     def forward(self, picture: Tensor) -> dict[str, Tensor]:
         c4, c8, c16, c32 = self._features(picture)
-        p16 = torch.relu(self.side16(c16) + self.up[0](self.top32(c32)))
+        p16 = self.side16(c16) + self.up[0](self.pool(self.top32(c32)))
+        p16 = torch.relu(p16 + self.fold(c8) if self.fold else p16)
         p8 = self.mix8(torch.relu(self.side8(c8) + self.up[1](self.mix16(p16))))
         p4 = self.mix4(torch.relu(self.side4(c4) + self.up[2](self.narrow8(p8))))
+        if "regions" in self.exported:
+            return {"regions": self.heat(p4)}
         outputs = {"heat": self.heat(p4), "box": self.box(p4)}
         if "terrain" in self.exported:
             outputs["terrain"] = self.terrain(self.terrain8(p8) + _double(self.terrain16(p16)))

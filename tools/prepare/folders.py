@@ -37,6 +37,20 @@ def write(folder: Path, name: str, picture: Array, boxes: Array, terrain: Array)
     cv2.imwrite(str(folder / "masks" / f"{name}.png"), terrain)
 
 
+def write_regions(folder: Path, name: str, picture: Array, mask: Array, labels: tuple[str, ...], least: int) -> None:
+    """A picture with its region mask, and each region of `least` pixels or more as a YOLO box."""
+    for part in ("images", "labels", "regions"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    size, lines = np.tile(mask.shape[::-1], 2), []
+    for index in range(len(labels)):
+        for x0, y0, x1, y1 in regions(mask == index + 1, least)[:, :4] / size:
+            lines.append(f"{index} {(x0 + x1) / 2:.6f} {(y0 + y1) / 2:.6f} {x1 - x0:.6f} {y1 - y0:.6f}\n")
+    (folder / "classes.txt").write_text("".join(f"{label}\n" for label in labels))
+    (folder / "labels" / f"{name}.txt").write_text("".join(lines))
+    cv2.imwrite(str(folder / "images" / f"{name}.jpg"), picture, [cv2.IMWRITE_JPEG_QUALITY, 98])
+    cv2.imwrite(str(folder / "regions" / f"{name}.png"), mask)
+
+
 def write_cutouts(folder: Path, name: str, picture: Array, mask: Array, least: int) -> None:
     """Each region of a mask that the picture's edge does not cut, as a PNG with transparency."""
     folder.mkdir(parents=True, exist_ok=True)

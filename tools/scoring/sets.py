@@ -18,7 +18,7 @@ from ..labels.marks import Report
 from ..prepare import graz
 from ..prepare.folders import masked_pictures, regions
 from ..recipe import Job, Source
-from . import boxes, sky
+from . import boxes, obstacles, sky
 from .boxes import Scores
 from .product import Product, boxes_of, holds, sized
 
@@ -36,7 +36,7 @@ def box_sets(job: Job, report: Report) -> dict[str, list[Example]]:
         if source.hold_out:
             examples = read_examples(job.data / name, recipe, source, report)
             sets[f"{name} held out"] = [example for example in examples if example.held_out(source.hold_out)]
-    for name in (name for name, kind in recipe.scores.items() if kind == "boxes"):
+    for name in (name for name, kind in recipe.scores.items() if kind in ("boxes", "regions")):
         sets[name] = read_examples(job.data / name, recipe, Source(), report)
     return {name: [each for each in examples if each.upright] for name, examples in sets.items() if examples}
 
@@ -48,7 +48,9 @@ def box_scores(job: Job, product: Product, thorough: bool = False) -> dict[str, 
     for name, examples in sets.items():
         found = product.analyze([example.path for example in examples], "--min-score", "0.01")
         results[name] = boxes.average_precision(examples, found, labels) if found[0]["crowd"]["score"] is None else {}
-        if product.role == "sky":
+        if job.recipe.scores.get(name) == "regions":
+            results[name] |= obstacles.scores(examples, found, labels, product if thorough else None)
+        elif product.role == "sky":
             results[name] |= sky.stills(examples, found, product if thorough else None, labels.index("drone"))
         elif "person" in labels:
             results[name] |= boxes.crowds(examples, found, labels.index("person"))
@@ -103,7 +105,7 @@ def all_scores(job: Job, product: Product) -> dict[str, Scores]:
             results[name] = walkers(job.data / name, product)
         elif kind in MASKS:
             results[name] = masked(job.data / name, kind, product)
-        elif kind != "boxes":
+        elif kind not in ("boxes", "regions"):
             results[name] = sky.clips(job.data / name, product, labelled=kind == "clips")
     if not results:
         raise UserError(f"{job.path} has nothing to score on: give a source a `hold_out`, or name sets under [scores]")

@@ -55,7 +55,7 @@ def box_targets(crop: Crop) -> Batch:
             bell[won],
             index,
         )
-    return {"owner": owner, "prior": prior, "counted": counted, "terrain": crop.terrain}
+    return {"owner": owner, "prior": prior, "counted": counted, "terrain": crop.mask}
 
 
 def crowd_targets(boxes: Array, width: float) -> Batch:
@@ -71,19 +71,21 @@ class Batches:
         for name, examples in training_examples(job).items():
             source, rare = job.recipe.sources[name], job.recipe.augment.favour_rare
             progress = tqdm(examples, name, leave=False, disable=quiet or None)
-            self._items += [(Stored(example, source.across), source) for example in progress]
+            self._items += [(Stored(example, source.across, job.recipe), source) for example in progress]
             weights = _chances(examples, len(job.recipe.labels)) if rare else np.ones(len(examples))
             chances.append(weights / weights.sum() * source.share)
         self._edges, cutouts = np.cumsum(np.concatenate(chances)), job.recipe.augment.cutouts
         self._cutouts = Cutouts(job.data / cutouts, job.recipe.labels, job.recipe.role) if cutouts else None
-        self.has_terrain = job.recipe.role == "ground" and any(item.example.mask for item, _ in self._items)
+        self.has_terrain = (job.recipe.role, job.recipe.head) == ("ground", "centres") and any(
+            item.cached_mask for item, _ in self._items
+        )
 
     def _pick(self, rng: np.random.Generator) -> tuple[Stored, Source]:
         return self._items[np.searchsorted(self._edges, rng.random() * self._edges[-1])]
 
     def _plain(self, rng: np.random.Generator) -> tuple[Crop, float]:
         item, source = self._pick(rng)
-        crop = crops.crop(item, source, self._recipe.crop, self._recipe.augment.rotate, rng)
+        crop = crops.crop(item, source, self._recipe, rng)
         add_aircraft_shadows(crop.picture, rng.poisson(source.shadows), rng)
         if self._cutouts:
             for _ in range(rng.poisson(source.paste)):
@@ -128,5 +130,8 @@ class Batches:
             for index, (crop, weight) in enumerate(drawn):
                 boxes[index, : len(crop.boxes)] = crop.boxes
                 row = {"picture": crop.picture, "weight": np.array(weight, np.float32)}
-                rows.append(row | crowd_targets(crop.boxes, width) | ({} if whole else box_targets(crop)))
+                if self._recipe.head == "regions":
+                    rows.append(row | {"regions": crop.mask})
+                else:
+                    rows.append(row | crowd_targets(crop.boxes, width) | ({} if whole else box_targets(crop)))
             yield {key: np.stack([row[key] for row in rows]) for key in rows[0]} | {"boxes": boxes}

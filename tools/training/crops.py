@@ -13,9 +13,10 @@ from alight.perception.detect import TERRAIN_STRIDE
 from alight.perception.network import GREY
 
 from ..labels.examples import IGNORE, UNKNOWN
-from ..recipe import Source
+from ..recipe import Recipe, Source
 from .store import Stored
 
+REGION_STRIDE = 2  # finer than the network's cells, so that a thin pole has a share in each that it crosses
 LEAST_SEEN, LEAST_PART = 0.3, 120  # a cut object still counts with this share in view, or this many pixels
 
 
@@ -23,7 +24,7 @@ LEAST_SEEN, LEAST_PART = 0.3, 120  # a cut object still counts with this share i
 class Crop:
     picture: Array  # square, BGR
     boxes: Array  # rows of x0, y0, x1, y1, and the index of a label or IGNORE
-    terrain: Array  # a class or UNKNOWN, at TERRAIN_STRIDE
+    mask: Array  # terrain classes at TERRAIN_STRIDE, or regions at REGION_STRIDE; else UNKNOWN
 
 
 def cut(boxes: Array, window: tuple[float, float, float, float]) -> Array:
@@ -47,13 +48,15 @@ def _aim(item: Stored, source: Source, reach: float, rng: np.random.Generator) -
     return np.asarray(np.clip(centre, half, extent - half))
 
 
-def crop(item: Stored, source: Source, size: int, degrees: float, rng: np.random.Generator) -> Crop:
+def crop(item: Stored, source: Source, recipe: Recipe, rng: np.random.Generator) -> Crop:
+    size, degrees = recipe.crop, recipe.augment.rotate
+    cell = REGION_STRIDE if recipe.head == "regions" else TERRAIN_STRIDE
     (width, height), boxes = item.example.size, item.example.boxes
     across = math.exp(rng.uniform(*np.log(source.across)))
     zoom, stretch = across / width, math.exp(rng.uniform(-0.1, 0.1))
     angle = math.radians(rng.uniform(-degrees, degrees) + 90 * rng.integers(4) * source.nadir)
     turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
-    linear = turn @ np.diag([zoom * stretch * (-1) ** rng.integers(2), zoom / stretch])
+    linear = np.diag([1, 1 / recipe.widen]) @ turn @ np.diag([zoom * stretch * (-1) ** rng.integers(2), zoom / stretch])
     shift = size / 2 - linear @ _aim(item, source, size / zoom, rng)
 
     def warp(image: Array, stride: int, flags: int, border: float) -> Array:
@@ -64,11 +67,11 @@ def crop(item: Stored, source: Source, size: int, degrees: float, rng: np.random
     # A turned box is the one around the turned ellipse within it; its corners would make it too large.
     centres = (boxes[:, :2] + boxes[:, 2:4]) / 2 @ linear.T + shift
     halves = np.sqrt(((boxes[:, 2:4] - boxes[:, :2]) / 2) ** 2 @ (linear**2).T)
-    mask, blank = item.terrain(), np.full((size // TERRAIN_STRIDE,) * 2, UNKNOWN, np.uint8)
+    mask, blank = item.mask(), np.full((size // cell,) * 2, UNKNOWN, np.uint8)
     return Crop(
         warp(item.picture(across), 1, cv2.INTER_LINEAR, GREY),
         cut(np.column_stack([centres - halves, centres + halves, boxes[:, 4]]), (0, 0, size, size)),
-        blank if mask is None else warp(mask, TERRAIN_STRIDE, cv2.INTER_NEAREST, UNKNOWN),
+        blank if mask is None else warp(mask, cell, cv2.INTER_NEAREST, UNKNOWN),
     )
 
 
@@ -78,11 +81,11 @@ def mosaic(crops: list[Crop], rng: np.random.Generator) -> Crop:
     x, y = (rng.uniform(0.3, 0.7, 2) * size // TERRAIN_STRIDE * TERRAIN_STRIDE).astype(int).tolist()
     windows = (0, 0, x, y), (x, 0, size, y), (0, y, x, size), (x, y, size, size)
     for part, window in zip(crops, windows, strict=True):
-        for whole, piece, stride in (joined.picture, part.picture, 1), (joined.terrain, part.terrain, TERRAIN_STRIDE):
+        for whole, piece, stride in (joined.picture, part.picture, 1), (joined.mask, part.mask, size // len(part.mask)):
             x0, y0, x1, y1 = (edge // stride for edge in window)
             whole[y0:y1, x0:x1] = piece[y0:y1, x0:x1]
         boxes.append(cut(part.boxes, window))
-    return Crop(joined.picture, np.concatenate(boxes), joined.terrain)
+    return Crop(joined.picture, np.concatenate(boxes), joined.mask)
 
 
 def mixup(one: Crop, other: Crop, rng: np.random.Generator) -> Crop:
@@ -90,5 +93,5 @@ def mixup(one: Crop, other: Crop, rng: np.random.Generator) -> Crop:
     return Crop(
         cv2.addWeighted(one.picture, share, other.picture, 1 - share, 0),
         np.concatenate([one.boxes, other.boxes]),
-        np.where(one.terrain == other.terrain, one.terrain, UNKNOWN).astype(np.uint8),
+        np.where(one.mask == other.mask, one.mask, UNKNOWN).astype(np.uint8),
     )

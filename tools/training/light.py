@@ -36,7 +36,10 @@ def relight(picture: Array, augment: Augment, rng: np.random.Generator) -> Array
     mix = (saturation * np.eye(3)[::-1] + (1 - saturation) / 3) * rng.normal(1, 0.12 if dusk else 0.05, (3, 1))
     offset = np.full(3, gain * (190 * haze + rng.normal(0, 6)))
     picture = cv2.transform(picture, np.column_stack([mix * gain * (1 - haze), offset]))
-    if dusk:
+    if augment.erase and rng.random() < augment.erase:
+        (x, y), side = rng.integers(len(picture), size=2), int(rng.uniform(0.05, 0.2) * len(picture))
+        picture[y : y + side, x : x + side] = rng.integers(256)
+    if dusk or (augment.noise and rng.random() < augment.noise):
         grain = int(rng.integers(2, 8))
         picture = cv2.add(picture, rng.integers(-grain, grain + 1, picture.shape, np.int8), dtype=cv2.CV_8U)
     return picture

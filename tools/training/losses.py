@@ -19,6 +19,7 @@ OTHER_LABELS = 0.5  # the first label matters most; vehicles are both commoner a
 TERRAIN_WEIGHTS = (1.0, 1.0, 1.3, 2.0)  # taking a tree for a lawn is the costly mistake
 GOOD_FIT, LEAST_TARGET = 0.6, 0.3  # a box of this IoU should score 1, and one that does not fit at all, this
 FULL_CELLS = 4.0  # an object with more cells counts by their root, so that a large one does not drown the rest
+RARE, MOST_RARITY = 0.15, 5.0  # a label that covers less of a batch weighs more, up to this much
 COUNT_SCALE = 50.0  # people; brings the count to the range of the clustering coefficient
 
 
@@ -28,11 +29,13 @@ def _corners(raw: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 
 def overlaps(found: Tensor, wanted: Tensor, kind: str) -> tuple[Tensor, Tensor]:
-    """IoU, and GIoU or CIoU."""
+    """IoU, and the fit: GIoU, CIoU, or 1 less the corners' mean error in box sizes."""
     sizes = found[:, 2:] - found[:, :2], wanted[:, 2:] - wanted[:, :2]
     common = (found[:, 2:].minimum(wanted[:, 2:]) - found[:, :2].maximum(wanted[:, :2])).clamp(min=0).prod(1)
     union = sizes[0].prod(1) + sizes[1].prod(1) - common + 1e-9
     iou, hull = common / union, found[:, 2:].maximum(wanted[:, 2:]) - found[:, :2].minimum(wanted[:, :2])
+    if kind == "l1":
+        return iou, 1 - ((found - wanted).abs() / sizes[1].repeat(1, 2)).mean(1)
     if kind == "giou":
         return iou, iou - 1 + union / hull.prod(1)
     apart = (found[:, :2] + found[:, 2:] - wanted[:, :2] - wanted[:, 2:]).square().sum(1) / 4 / hull.square().sum(1)
@@ -40,9 +43,9 @@ def overlaps(found: Tensor, wanted: Tensor, kind: str) -> tuple[Tensor, Tensor]:
     return iou, iou - apart - shape * (shape / (1 - iou + shape + 1e-9)).detach()
 
 
-def _quality_focal(logits: Tensor, target: Tensor) -> Tensor:
+def _quality_focal(logits: Tensor, target: Tensor, focal: bool = True) -> Tensor:
     error = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
-    return error * (logits.sigmoid() - target).square()
+    return error * (logits.sigmoid() - target).square() if focal else error
 
 
 def _per_object(values: Tensor, owner: Tensor, how: str) -> Tensor:
@@ -52,22 +55,25 @@ def _per_object(values: Tensor, owner: Tensor, how: str) -> Tensor:
 
 def _objects(heat: Tensor, box: Tensor, batch: Tensors, settings: Losses) -> Tensors:
     """With `quality`, the cells that already fit an object best are taught to find it, and to score how well they
-    fit. With `focal`, only the cell at its centre is."""
+    fit. With `focal`, only the cell at its centre is; `plain` is the same with cross-entropy."""
     n, y, x = (batch["owner"] >= 0).nonzero(as_tuple=True)
     index, prior = batch["owner"][n, y, x], batch["prior"][n, y, x]
     wanted, owner = batch["boxes"][n, index], (n * batch["boxes"].shape[1] + index).unique(return_inverse=True)[1]
     cells = n, wanted[:, 4].long(), y, x
     iou, fit = overlaps(_corners(box[n, :, y, x], x, y), wanted[:, :4] / STRIDE, settings.box)
+    by_centre = settings.centre != "quality"
     with torch.no_grad():
         target, counts = torch.zeros_like(heat), batch["counted"][:, None].float().expand_as(heat).clone()
-        merit = prior if settings.centre == "focal" else prior * (iou + 0.1) ** 2 * heat[cells].sigmoid().sqrt() + 1e-12
+        merit = prior if by_centre else prior * (iou + 0.1) ** 2 * heat[cells].sigmoid().sqrt() + 1e-12
         merit = merit / _per_object(merit, owner, "amax")
-        if settings.centre == "focal":
+        if by_centre:
             target[cells], counts[cells] = (merit == 1).float(), torch.where(merit == 1, 1, (1 - merit) ** 4)
         else:
             quality = (_per_object(iou * (merit == 1), owner, "amax") / GOOD_FIT).clamp(max=1)
             target[cells] = merit * (merit > 0.1) * (LEAST_TARGET + (1 - LEAST_TARGET) * quality)
             counts[cells] = (FULL_CELLS / _per_object(prior, owner, "sum")).clamp(max=1).sqrt()
+        if settings.match:  # a cell whose box already matches is not taught as background
+            counts[cells] *= (iou < settings.match) | (target[cells] > 0)
         counts[:, 1:] *= OTHER_LABELS
         counts *= torch.where(batch["owner"] < 0, settings.background, 1)[:, None]
         share = merit**0.25 * prior**0.75
@@ -75,7 +81,9 @@ def _objects(heat: Tensor, box: Tensor, batch: Tensors, settings: Losses) -> Ten
     # Half of the divisor is fixed, so that a batch with few objects does not take a huge step.
     objects = ((batch["boxes"][..., 4] >= 0).sum() + 10 * len(heat)) / 2
     parts = {
-        "centre": (_quality_focal(heat, target) * counts).sum((1, 2, 3)) @ batch["weight"] / objects,
+        "centre": (_quality_focal(heat, target, settings.centre != "plain") * counts).sum((1, 2, 3))
+        @ batch["weight"]
+        / objects,
         "box": 2 * (1 - fit) @ share / objects,
     }
     if settings.naming:
@@ -100,6 +108,19 @@ def detector(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors:
     )
     parts = _objects(outputs["heat"], outputs["box"], batch, settings) | _second_heads(outputs, batch, settings)
     return parts | {"terrain": ground.mean((1, 2)) @ batch["weight"] / len(terrain)}
+
+
+def regions(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors:
+    """Cross-entropy for each cell, and the overlap of each label, which gives a rare or thin one its due."""
+    logits, mask = outputs["regions"], batch["regions"][:, None]
+    labels = torch.arange(1, logits.shape[1] + 1, device=mask.device)[:, None, None]
+    target, known = (functional.avg_pool2d(each.float(), 2) for each in (mask == labels, mask != UNKNOWN))
+    target, known = target / known.clamp(min=0.25), known * batch["weight"][:, None, None, None]
+    error, found = _quality_focal(logits, target, settings.centre == "focal"), logits.sigmoid()
+    rarity = (RARE / target.mean((0, 2, 3), keepdim=True).clamp(min=1e-4)).sqrt().clamp(1, MOST_RARITY)
+    error = error * (1 + (rarity - 1) * target)
+    common, both = ((each * known).sum((0, 2, 3)) for each in (found * target, found + target))
+    return {"cells": (error * known).mean() * len(labels), "overlap": (1 - (2 * common + 1) / (both + 1)).mean()}
 
 
 def crowd(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors:

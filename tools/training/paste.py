@@ -79,6 +79,6 @@ class Cutouts:
         solid = np.zeros((size, size), bool)
         solid[area] = alpha[part][..., 0] > 0.5
         middles = slice(TERRAIN_STRIDE // 2, None, TERRAIN_STRIDE)
-        crop.terrain[solid[middles, middles]] = TERRAIN.index("obstacle")
+        crop.mask[solid[middles, middles]] = TERRAIN.index("obstacle")
         if label is not None:
             crop.boxes = np.concatenate([crop.boxes, shown])

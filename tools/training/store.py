@@ -16,16 +16,29 @@ from alight.arrays import Array
 from alight.errors import UserError
 from alight.labels import TERRAIN
 
-from ..labels.examples import UNKNOWN, Example, read_picture
+from ..labels.examples import IGNORE, UNKNOWN, Example, read_picture
+from ..recipe import Recipe
 
 CACHE = Path("runs/cache")
+PAINTED_SIDE = 512
 STEP = 1.5  # between widths; linear interpolation can shrink by this much without aliasing
 
 
-def read_mask(path: Path) -> Array:
-    mask = read_picture(path, cv2.IMREAD_GRAYSCALE)
-    if np.any((mask >= len(TERRAIN)) & (mask != UNKNOWN)):
-        raise UserError(f"{path}: a terrain mask holds only 0 to {len(TERRAIN) - 1}, and {UNKNOWN} for unknown")
+def read_mask(path: Path, recipe: Recipe) -> Array:
+    mask, most = read_picture(path, cv2.IMREAD_GRAYSCALE), len(TERRAIN) - 1
+    most = len(recipe.labels) if recipe.head == "regions" else most
+    if np.any((mask > most) & (mask != UNKNOWN)):
+        raise UserError(f"{path}: a mask holds only 0 to {most}, and {UNKNOWN} for unknown")
+    return mask
+
+
+def painted(example: Example) -> Array:
+    """A region mask for a picture that has only boxes. Small ones lie over large ones."""
+    shrink = max(max(example.size) / PAINTED_SIDE, 1)
+    mask = np.zeros([max(round(side / shrink), 1) for side in example.size[::-1]], np.uint8)
+    for *corners, label in sorted(example.boxes.tolist(), key=lambda b: (b[0] - b[2]) * (b[3] - b[1])):
+        x0, y0, x1, y1 = (round(each / shrink) for each in corners)
+        mask[y0:y1, x0:x1] = UNKNOWN if label == IGNORE else label + 1
     return mask
 
 
@@ -45,7 +58,7 @@ def _save(path: Path, values: Array) -> None:
 
 
 class Stored:
-    def __init__(self, example: Example, across: tuple[int, int]) -> None:
+    def __init__(self, example: Example, across: tuple[int, int], recipe: Recipe) -> None:
         self.example, (width, height) = example, example.size
         widths = [min(across[1], width)]
         while widths[-1] > across[0] * STEP:
@@ -56,14 +69,17 @@ class Stored:
             for each, path in self._copies.items():
                 size = each, max(round(height * each / width), 1)
                 _save(path, cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
-        self._mask = example.mask and _cached(example.mask, "mask")
-        if example.mask and self._mask and not self._mask.exists():
-            _save(self._mask, read_mask(example.mask))
+        mask, self._paints = example.mask(recipe.mask_folder), recipe.head == "regions"
+        self.cached_mask = mask and _cached(mask, (recipe.mask_folder, len(recipe.labels)) if self._paints else "mask")
+        if mask and self.cached_mask and not self.cached_mask.exists():
+            _save(self.cached_mask, read_mask(mask, recipe))
 
     def picture(self, across: float) -> Array:
         """The smallest copy that is at least so wide, or else the largest."""
         width = next((each for each in self._copies if each >= across), max(self._copies))
         return np.load(self._copies[width], mmap_mode="r")
 
-    def terrain(self) -> Array | None:
-        return np.load(self._mask, mmap_mode="r") if self._mask else None
+    def mask(self) -> Array | None:
+        if self.cached_mask:
+            return np.load(self.cached_mask, mmap_mode="r")
+        return painted(self.example) if self._paints else None

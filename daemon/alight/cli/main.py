@@ -25,7 +25,7 @@ KEYS = {
 }
 OPTIONS: dict[str, dict[str, Any]] = {
     "--camera": {"metavar": "SOURCE", "help": "/dev/videoN, rtsp://..., a video, a folder of pictures, or sim"},
-    "--role": {"help": "what the camera looks at: ground or sky"},
+    "--role": {"help": "what the camera looks at: ground, sky or ahead"},
     "--mavlink": {"metavar": "URL", "help": "/dev/serial0, udpin:HOST:PORT, udpout:HOST:PORT or tcp:HOST:PORT"},
     "--model": {"metavar": "M", "help": "a shipped model's name, a bundle's folder, or a YOLO export"},
     "--input-size": {"metavar": "SIZE", "help": "small, default or large: trades speed for reach"},

@@ -26,6 +26,7 @@ class Input(Section, frozen=True):
     order: Literal["rgb", "bgr"]
     mean: float
     spread: Annotated[float, Meta(gt=0)]
+    widen: Annotated[float, Meta(ge=0.25, le=4)] = 1.0  # the picture is stretched across, for a denser grid that way
 
 
 class Thresholds(Section, frozen=True):
@@ -35,6 +36,7 @@ class Thresholds(Section, frozen=True):
     suspect: Share = 0.26  # a landing prefers to keep away from it
     track: Share = 0.18  # a box can continue a track
     overlap: Share = 0.5  # of two boxes with a greater IoU, the weaker goes
+    edge: Share = 0.5  # a region reaches as far as its cells score this
     ground_sample: Annotated[float, Meta(gt=0)] | None = None  # most metres an input pixel at which people are found
 
 
@@ -47,7 +49,7 @@ class Size(Section, frozen=True):
 class Manifest(Section, frozen=True):
     format: Literal[1]
     role: Role
-    head: Literal["centres", "crowd"]
+    head: Literal["centres", "regions", "crowd"]
     labels: tuple[str, ...]
     terrain: bool
     input: Input

@@ -28,6 +28,7 @@ class Pass:
     detail: float  # input pixels for each of the picture's; enlarging a picture adds none
     terrain: Tensor | None = None  # logits, covering the picture
     crowd: Crowd | None = None  # from a network that judges the picture as a whole
+    regions: Tensor | None = None  # logits for each label, covering the picture, from a network that finds regions
 
     def terrain_chances(self) -> Array:
         """Rows x columns x (grass, bare, road, obstacle). To a model that sees no terrain, all is obstacle."""

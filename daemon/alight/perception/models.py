@@ -15,6 +15,7 @@ from . import selfcheck
 from .crowd_network import CrowdDetector
 from .detect import CentreDetector, Detector
 from .network import Network
+from .regions import RegionDetector
 
 
 def _engine(path: Path, content: bytes, threads: int, size: tuple[int, int] | None = None) -> Engine:
@@ -60,5 +61,7 @@ def load_detector(config: Config) -> Detector:
     networks = [checked(size) for size in (model.size, sizes[model.size].also) if size]
     if judges:
         return CrowdDetector(name, model.sees, networks)
+    if model.manifest.head == "regions":
+        return RegionDetector(name, model.sees, networks)
     closer = CentreDetector(name, model.sees, [checked("look")]) if "look" in sizes and config.sky.second_look else None
     return CentreDetector(name, model.sees, networks, closer)

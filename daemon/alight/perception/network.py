@@ -29,6 +29,7 @@ class Network:
     def fill(self, picture: Array) -> Array:
         """Put a picture into the engine's input, and return it at that size."""
         levels, (height, width) = self.levels, picture.shape[:2]
+        width = round(width * levels.widen) or 1
         zoom = min(self.size[0] / width, self.size[1] / height)
         inner = self.size if self._stretch else (max(round(width * zoom), 1), max(round(height * zoom), 1))
         small = np.empty((inner[1], inner[0], 3), np.uint8)

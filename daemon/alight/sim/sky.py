@@ -22,15 +22,15 @@ def _noise(rng: np.random.Generator, cells: int) -> Array:
     return np.asarray(sum(cv2.resize(layer, PANORAMA, interpolation=cv2.INTER_CUBIC) for layer in layers))
 
 
-def draw_panorama(seed: int) -> Array:
+def draw_panorama(seed: int, tree_line: bool = True) -> Array:
     rng, (width, height) = np.random.default_rng([seed, 2]), PANORAMA
     up = np.linspace(90, -90, height, dtype=np.float32)[:, None]
     clear = (235, 220, 200) + np.clip(up / 50, 0, 1)[..., None] * np.array([-25, -80, -110])
     cloud = np.clip(_noise(rng, 14) * 0.7 + rng.uniform(-0.6, 0.4), 0, 1)[..., None]
     sky = clear * (1 - cloud) + cloud * (230 + 10 * _noise(rng, 20)[..., None])
     rough = _noise(rng, 60)
-    land = np.where((up > -2)[..., None], (45, 75, 45), (70, 130, 100)) * (1 + 0.12 * rough[..., None])
-    picture = np.where((up > 1.5 + rough[0])[..., None], sky, land).clip(0, 255).astype(np.uint8)
+    land = np.where((up > -2)[..., None] & tree_line, (45, 75, 45), (70, 130, 100)) * (1 + 0.12 * rough[..., None])
+    picture = np.where((up > (1.5 + rough[0]) * tree_line)[..., None], sky, land).clip(0, 255).astype(np.uint8)
     return np.hstack([picture[:, : width // 2], picture[:, width // 2 - 1 :: -1]])  # so that it has no seam
 
 
