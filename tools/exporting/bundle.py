@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from alight.arrays import Array
+from alight.config import Config
 from alight.engines.bundle import (
     CHECK_OUTPUTS,
     CHECK_PICTURE,
@@ -71,7 +72,7 @@ def write(folder: Path, manifest: Manifest, weights: dict[str, bytes]) -> None:
     for size in manifest.sizes:
         for engine, name in ("onnx", ONNX), ("tflite", f"{size}.tflite"):
             if name in weights:
-                network = open_network(Bundle(folder, manifest, size), size, engine, 1)
+                network = open_network(Bundle(folder, manifest, size), size, engine, Config(threads=1))
                 expected |= selfcheck.answers(network, picture, f"{size}.{engine}")
     np.savez_compressed(packed, allow_pickle=False, **expected)
     manifest = _store(folder, manifest, {CHECK_OUTPUTS: packed.getvalue()})

@@ -13,8 +13,8 @@ from ..errors import UserError
 
 MANIFEST, ONNX, CHECK_PICTURE, CHECK_OUTPUTS = "manifest.toml", "model.onnx", "check.png", "check.npz"
 SHIPPED = Path(_core.__file__).parent / "models"  # installed beside the kernels
-EXPORTS = (".tflite", ".onnx")
-MOST_SIDE = 4096
+EXPORTS = (".tflite", ".onnx", ".engine", ".plan")
+MOST_SIDE, MOST_BYTES = 4096, 512 << 20
 SizeName = Literal[InputSize, "close", "look"]  # the last two serve the others: for what is near, and a second look
 Share = Annotated[float, Meta(gt=0, lt=1)]
 Side = Annotated[int, Meta(ge=64, le=MOST_SIDE, multiple_of=32)]
@@ -77,6 +77,8 @@ class Sees:
 
 def read_file(path: Path) -> bytes:
     try:
+        if path.stat().st_size > MOST_BYTES or not path.is_file():
+            raise UserError(f"model {path} is no plain file, or is over the limit of {MOST_BYTES >> 20} MiB")
         return path.read_bytes()
     except OSError as error:
         raise UserError(f"model {path}: {error.strerror}") from error
@@ -91,6 +93,11 @@ class Bundle:
     @property
     def sees(self) -> Sees:
         return Sees(self.manifest.labels, self.manifest.terrain, self.manifest.sizes[self.size].thresholds)
+
+    def sizes_used(self, config: Config) -> list[SizeName]:
+        """Largest first."""
+        used: list[SizeName] = [size for size in (self.size, self.manifest.sizes[self.size].also) if size]
+        return [*used, "look"] if "look" in self.manifest.sizes and config.sky.second_look else used
 
     def read(self, name: str) -> bytes:
         content = read_file(self.folder / name)
@@ -112,7 +119,7 @@ def find_model(config: Config) -> Bundle | Path:
     if not (path / MANIFEST).is_file():
         raise UserError(
             f"model {name}: not a shipped model ({', '.join(sorted(shipped))}), a folder with {MANIFEST},"
-            " or a .tflite or .onnx file"
+            " or a .tflite, .onnx or .engine file"
         )
     manifest = read_toml(path / MANIFEST, Manifest)
     if manifest.role != config.camera.role:

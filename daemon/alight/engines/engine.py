@@ -9,6 +9,8 @@ import numpy as np
 
 from ..arrays import Array
 
+MOST_METADATA = 1 << 20  # bytes
+
 
 class Tensor(NamedTuple):
     """One picture's part of a batch. The real value is (stored - zero) * scale."""

@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
-from .engine import Tensor, literal
+from .bundle import MOST_SIDE
+from .engine import MOST_METADATA, Tensor, literal
 
 if platform.machine() == "armv7l":
     from tflite_runtime.interpreter import Interpreter
 else:
     from ai_edge_litert.interpreter import Interpreter
-
-MOST_METADATA = 1 << 20  # bytes
 
 
 @contextlib.contextmanager
@@ -52,6 +51,8 @@ class TfliteEngine:
         try:
             with without_banner():
                 self._interpreter = Interpreter(model_content=content, num_threads=threads)
+                if any(max(each["shape"], default=0) > MOST_SIDE for each in self._interpreter.get_input_details()):
+                    raise UserError(f"model {name} has an input over the limit of {MOST_SIDE} pixels a side")
                 self._interpreter.allocate_tensors()
             sources = self._interpreter.get_input_details()
             if self._interpreter.get_signature_list():
@@ -64,11 +65,14 @@ class TfliteEngine:
             raise UserError(f"model {name} must take one picture at a time, and nothing else")
         self._input = self._interpreter.tensor(sources[0]["index"]), _quantisation(sources[0])
         self._outputs = {key: (each["index"], _quantisation(each)) for key, each in outputs.items()}
-        self.metadata = _metadata(content)
+        self.metadata, self._name = _metadata(content), name
 
     def input(self) -> Tensor:
         return Tensor(self._input[0]()[0], self._input[1])
 
     def run(self) -> dict[str, Tensor]:
-        self._interpreter.invoke()
+        try:
+            self._interpreter.invoke()
+        except RuntimeError as error:
+            raise UserError(f"model {self._name} fails in TFLite: {error}") from error
         return {key: Tensor.of_batch(self._interpreter.get_tensor(i), q) for key, (i, q) in self._outputs.items()}

@@ -20,11 +20,16 @@ def _grid(height: int, width: int) -> Array:
     return np.column_stack([xs.ravel(), ys.ravel()]).astype(np.float32)
 
 
-def thumbnails(picture: Array, shrink: float) -> tuple[Array, Array]:
-    """A small copy in colour, and one in grey."""
+def shrunk(picture: Array, shrink: float) -> Array:
     height, width = (max(int(side / shrink), 1) for side in picture.shape[:2])
     small = np.empty((height, width, 3), np.uint8)
     _core.letterbox(picture, small, (width, height))
+    return small
+
+
+def thumbnails(picture: Array, shrink: float) -> tuple[Array, Array]:
+    """A small copy in colour, and one in grey."""
+    small = shrunk(picture, shrink)
     return small, cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import _core
 from ..arrays import Array
-from ..engines.bundle import MOST_SIDE, Input
+from ..engines.bundle import Input
 from ..engines.engine import Engine
 from ..errors import UserError
 
@@ -20,8 +20,6 @@ class Network:
             raise UserError(f"model {name} does not take a colour picture: its input is {shape}")
         self._planar = shape[2] != 3
         self.size: tuple[int, int] = (shape[2], shape[1]) if self._planar else (shape[1], shape[0])
-        if max(self.size) > MOST_SIDE:
-            raise UserError(f"model {name} has an input over the limit of {MOST_SIDE} pixels a side")
         # The kernel writes three types, with channels last. Any other input is copied from one of those.
         written = kind if kind in (np.int8, np.uint8) else np.dtype(np.float32)
         self._staging = np.empty((*self.size[::-1], 3), written) if self._planar or written != kind else None

@@ -13,10 +13,10 @@ UNKNOWN = 128 / 255  # ground that the model cannot judge is never shown as safe
 KEEP_OUT = 2.0  # box sizes around a person; without a pose, metres are not known
 
 
-def risk_picture(seen: Perceived, sees: Sees) -> Array:
-    """Grey, of the frame's size: 0 is safe and 255 unsafe."""
+def risk_picture(seen: Perceived, sees: Sees, size: tuple[int, int]) -> Array:
+    """Grey: 0 is safe and 255 unsafe."""
     if seen.blind:
-        return np.full(seen.frame.picture.shape[:2], 255, np.uint8)
+        return np.full(size[::-1], 255, np.uint8)
     if seen.network.crowd and seen.network.crowd.risk:
         grid = UNKNOWN + (1 - UNKNOWN) * np.array(seen.network.crowd.risk, np.float32) / 255
     elif sees.terrain and "person" in sees.labels:
@@ -25,10 +25,9 @@ def risk_picture(seen: Perceived, sees: Sees) -> Array:
         grid = np.full((1, 1), UNKNOWN, np.float32)
     terrain = cv2.resize(grid, seen.thumbnail.shape[1::-1])
     terrain[seen.thumbnail.max(2) < DARK] = 1
-    risk = cv2.resize(cv2.convertScaleAbs(terrain, alpha=255), seen.frame.size)
-    for x0, y0, x1, y1, _, label in (
-        seen.suspects[seen.suspects[:, 4] >= sees.thresholds.score].round().astype(int).tolist()
-    ):
+    risk = cv2.resize(cv2.convertScaleAbs(terrain, alpha=255), size)
+    boxes = seen.suspects[seen.suspects[:, 4] >= sees.thresholds.score] * (*[size[0] / seen.frame.size[0]] * 4, 1, 1)
+    for x0, y0, x1, y1, _, label in boxes.round().astype(int).tolist():
         cv2.rectangle(risk, (x0, y0), (x1, y1), 255, -1)
         if sees.labels[label] == "person":
             cv2.circle(risk, ((x0 + x1) // 2, (y0 + y1) // 2), round(KEEP_OUT * max(x1 - x0, y1 - y0)), 255, -1)

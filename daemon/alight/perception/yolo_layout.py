@@ -14,6 +14,8 @@ from ..labels import our_label, plain
 Family = Literal["yolov5", "yolov8", "end-to-end", "yolox"]
 PYRAMIDS = (8, 16, 32), (4, 8, 16, 32), (8, 16, 32, 64)
 COCO_COUNT, COCO = 80, {0: "person", 2: "car", 4: "airplane", 5: "bus", 7: "truck", 14: "bird"}
+COCO |= {9: "traffic light", 10: "fire hydrant", 11: "stop sign", 12: "parking meter", 58: "potted plant"}
+Choice = Literal["person", "vehicle", "drone", "bird", "airplane", "helicopter", "pole", "tree", "building", "skip"]
 
 
 class Notes(Section, frozen=True):
@@ -21,7 +23,7 @@ class Notes(Section, frozen=True):
 
     layout: Family | None = None
     names: tuple[str, ...] | None = None
-    classes: dict[str, Literal["person", "vehicle", "drone", "bird", "airplane", "helicopter", "skip"]] = {}
+    classes: dict[str, Choice] = {}
 
 
 @dataclass(frozen=True)
