@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ..errors import UserError
-from .frame import Frame
+from .frame import MOST_PIXELS, Frame
 
 PICTURES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 VIDEOS = {".mp4", ".mov", ".m4v", ".mkv", ".avi", ".webm", ".ts", ".mts", ".mpg", ".mpeg", ".h264", ".h265", ".mjpeg"}
@@ -51,11 +51,16 @@ class Recording:
             self._video = cv2.VideoCapture(os.fsencode(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])  # type: ignore[call-overload]
             if not self._video.isOpened() or self._video.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"ansi"):
                 raise UserError(f"{path}: not a picture or video that can be read, or corrupt")
+            if self._video.get(cv2.CAP_PROP_FRAME_WIDTH) * self._video.get(cv2.CAP_PROP_FRAME_HEIGHT) > MOST_PIXELS:
+                raise UserError(f"{path}: over the limit of 100 megapixels")
             self.fps = self._video.get(cv2.CAP_PROP_FPS) or USUAL_FPS
             self.length = max(int(self._video.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
 
     def __iter__(self) -> Iterator[Frame]:
-        return self._picture() if self.still else self._frames()
+        return self.every(0)
+
+    def every(self, seconds: float) -> Iterator[Frame]:
+        return self._picture() if self.still else self._frames(seconds)
 
     def _picture(self) -> Iterator[Frame]:
         try:
@@ -68,12 +73,14 @@ class Recording:
             raise UserError(f"{self.path}: not a picture that can be read, or corrupt")
         yield Frame(picture, 0.0, 0, self.name, still=True)
 
-    def _frames(self) -> Iterator[Frame]:
-        number, time = 0, -1 / self.fps
-        while (picture := self._video.read()[1]) is not None:
+    def _frames(self, gap: float) -> Iterator[Frame]:
+        number, time, due = 0, -1 / self.fps, 0.0
+        while self._video.grab():
             stated = self._video.get(cv2.CAP_PROP_POS_MSEC) / 1000
             time = stated if stated > time else time + 1 / self.fps
-            yield Frame(picture, time, number, self.name)
+            if time >= due - 1e-6 and (picture := self._video.retrieve()[1]) is not None:
+                due = time + gap
+                yield Frame(picture, time, number, self.name)
             number += 1
         if number == 0:
             raise UserError(f"{self.path}: corrupt: no frame can be read")

@@ -1,24 +1,25 @@
 """What `camera.source` can name, as streams of frames in real time."""
 
+import contextlib
 import itertools
 import logging
-import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
-
+from ..arrays import Array
 from ..config import Camera
 from ..errors import UserError
+from . import devices, programs
 from .files import Recording, expand
 from .frame import Frame
 
 log = logging.getLogger(__name__)
 STILL_SECONDS = 0.2
-TIMEOUT_MS = 3000
-RETRY_SECONDS = 0.5
+RETRY_SECONDS = 0.3
+START_SECONDS, LEAST_START, PATIENT_EVERY = 10.0, 1.5, 10
+PATIENCE = {"usb": 1.5, "stream": 8.0}  # seconds in one read, after which only a new process frees the camera
 
 
 def play(path: Path) -> Iterator[Frame]:
@@ -41,36 +42,42 @@ def play(path: Path) -> Iterator[Frame]:
         raise UserError(f"{path}: nothing in this folder can be read")
 
 
-def _open(camera: Camera) -> cv2.VideoCapture:
-    if camera.kind == "stream":
-        os.environ.setdefault(
-            "OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp|flags;low_delay|analyzeduration;200000"
-        )
-        limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_MS]
-        # Each further decoding thread holds back one frame.
-        return cv2.VideoCapture(camera.source, cv2.CAP_FFMPEG, [*limits, cv2.CAP_PROP_N_THREADS, 1])
-    device = cv2.VideoCapture(f"/dev/video{camera.source}" if camera.source.isdigit() else camera.source, cv2.CAP_V4L2)
-    device.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))  # USB 2 cannot carry raw 720p at 30 fps
-    device.set(cv2.CAP_PROP_FRAME_WIDTH, camera.size[0])
-    device.set(cv2.CAP_PROP_FRAME_HEIGHT, camera.size[1])
-    return device
+def _from_program(words: list[str], camera: Camera, first_seconds: float) -> Iterator[tuple[Array, float]]:
+    try:
+        with contextlib.closing(programs.Program(words, first_seconds)) as program:
+            yield from ((pixels, 0.0) for pixels in program.pictures(camera.size))
+    except programs.Failure as failure:
+        needed = [*Path("/dev/dma_heap").glob("*"), *Path("/dev").glob("media*")] * (camera.kind == "csi")
+        raise programs.Failure(devices.denied(*needed) or str(failure)) from None
 
 
-def capture(camera: Camera) -> Iterator[Frame]:
-    """A USB or RTSP camera, opened again whenever it fails. Only a delivered frame counts as connected."""
-    numbers, reported = itertools.count(), False
+def attempt(camera: Camera, first_seconds: float = START_SECONDS) -> Iterator[tuple[Array, float]]:
+    """One try at a live camera: its pictures and how late each is, until a `Failure`."""
+    if camera.kind in PATIENCE:
+        return devices.pictures(camera)
+    return _from_program(programs.command(camera), camera, first_seconds)
+
+
+def _again_and_again(camera: Camera) -> Iterator[Frame | None]:
+    numbers, reported, usual = itertools.count(), None, START_SECONDS
+    failures = 0
     while True:
-        device = _open(camera)
-        while (picture := device.read()[1]) is not None:
-            reported = False
-            yield Frame(picture, time.monotonic() - camera.delay, next(numbers), camera.name)
-        device.release()
-        if not reported:
-            advice = (
-                "check the address"
-                if camera.kind == "stream"
-                else "check the cable, and that this user is in group video"
-            )
-            log.warning("no frames from camera %s; %s. Still trying", camera.name, advice)
-            reported = True
+        began, first = time.monotonic(), True
+        try:
+            for pixels, lag in attempt(camera, usual if (failures + 1) % PATIENT_EVERY else START_SECONDS):
+                if first and camera.kind == "csi":  # so a start that hangs is soon given up
+                    usual = max(3 * (time.monotonic() - began), LEAST_START)
+                first, reported, failures = False, None, 0
+                yield Frame(pixels, time.monotonic() - camera.delay - lag, next(numbers), camera.name)
+        except programs.Failure as failure:
+            if reported is None:
+                log.warning("no frames from camera %s: %s. Still trying", camera.name, failure)
+            reported, failures = failure, failures + 1
+        yield None
         time.sleep(RETRY_SECONDS)
+
+
+def capture(camera: Camera) -> Iterator[Frame | None]:
+    """A live camera, opened again whenever it fails, with None for each failure. Only a frame counts as connected."""
+    attempt(camera)  # raises at once if the board lacks what it needs
+    return _again_and_again(camera)
