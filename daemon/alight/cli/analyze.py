@@ -21,11 +21,13 @@ from ..config import Config
 from ..daemon.alerting import Alerting
 from ..daemon.vision import Vision
 from ..errors import UserError
-from ..messages import Stamper
+from ..links.recorded.places import Hints, Locator, Places
+from ..messages import Position, Stamper
 from ..perception.detect import Detector
 from ..perception.models import load_detector
 from ..perception.risk import UNKNOWN, risk_picture
 from ..records import Sight
+from ..world.shots import locate
 from . import draw
 from .text import line
 
@@ -65,7 +67,7 @@ class Analysis:
         )
         self._stamper, self._alerting = Stamper(), Alerting(config)
 
-    def run(self, recording: Recording) -> None:
+    def run(self, recording: Recording, locator: Locator) -> None:
         self._progress.total = (self._progress.total or 1) + recording.length - 1
         vision = Vision(self._config, self._detector)
         self._alerting.forget()
@@ -73,9 +75,10 @@ class Analysis:
         with contextlib.ExitStack() as stack:
             for frame in recording:
                 sight = vision.carry(frame) or vision.place(vision.perceive(frame))
-                self._print(
-                    [line(self._stamper.stamp(m), self._json) for m in (sight.detections, *self._alerting.see(sight))]
-                )
+                if shot := locator(frame.time):
+                    locate(sight.detections, shot)
+                news = self._alerting.see(sight, Position(shot.lat, shot.lon) if shot else None)
+                self._print([line(self._stamper.stamp(each), self._json) for each in (sight.detections, *news)])
                 self._progress.update()
                 if not paths:
                     continue
@@ -93,7 +96,7 @@ class Analysis:
         alerts = ["crowd"] * bool(found.crowd.present) if frame.still else raised
         yield draw.annotate(frame.picture, found, alerts, not frame.still)
         if found.camera == "ground":
-            risk = risk_picture(vision.seen, self._detector.sees)
+            risk = risk_picture(vision.seen, self._detector.sees, frame.size)
             yield risk.clip(round(255 * UNKNOWN)) if found.carried else risk
 
     def _print(self, lines: list[str]) -> None:
@@ -104,12 +107,13 @@ class Analysis:
 def main(args: argparse.Namespace, config: Config) -> int:
     files = [file for path in args.paths for file in expand(path)]
     config = replace(config, camera=replace(config.camera, source="recording"), key_frames=config.key_frames or 1)
+    places = Places(files, config.camera, Hints(args.telemetry, args.offset, args.height))
     detector, album, failures = load_detector(config), args.out and Album(args.out, files), 0
     with tqdm(total=len(files), unit="frame", disable=None, leave=False) as progress:
         analysis = Analysis(config, detector, args.json, album, progress)
-        for file in files:
+        for index, file in enumerate(files):
             try:
-                analysis.run(Recording(file))
+                analysis.run(recording := Recording(file), places.open(index, recording))
             except UserError as error:
                 failures += 1
                 with tqdm.external_write_mode():

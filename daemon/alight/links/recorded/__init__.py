@@ -1,0 +1,1 @@
+"""Where recorded pictures were taken: photo tags, DJI subtitles and MAVLink logs."""
