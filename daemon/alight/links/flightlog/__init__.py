@@ -1,0 +1,1 @@
+"""The flight log, in MCAP. docs/flight-log.md describes the format."""

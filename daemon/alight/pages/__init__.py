@@ -1,0 +1,65 @@
+"""Self-contained HTML reports. Jinja escapes every value."""
+
+import base64
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import UserError
+from ..records import Origin
+
+WIDTH, HEIGHT, MARGIN, LEAST_METRES = 900, 520, 40, 20.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A north-up map, in the pixels of an SVG."""
+
+    origin: Origin
+    middle: tuple[float, float]
+    zoom: float  # pixels a metre
+
+    @classmethod
+    def around(cls, places: list[tuple[float, float]]) -> "Plan":
+        """Each place is a latitude and a longitude."""
+        origin = Origin(*places[0], 0.0)
+        points = np.array([origin.local(*place) for place in places])
+        north, east = np.maximum(np.ptp(points, axis=0), LEAST_METRES).tolist()
+        middle = (points.min(0) + points.max(0)) / 2
+        return cls(origin, tuple(middle.tolist()), min((HEIGHT - 2 * MARGIN) / north, (WIDTH - 2 * MARGIN) / east))
+
+    def pixel(self, lat: float, lon: float) -> tuple[float, float]:
+        north, east = np.subtract(self.origin.local(lat, lon), self.middle) * self.zoom
+        return round(WIDTH / 2 + east, 1), round(HEIGHT / 2 - north, 1)
+
+    def path(self, places: ArrayLike) -> str:
+        return "M" + " ".join("{},{}".format(*self.pixel(lat, lon)) for lat, lon in np.asarray(places).tolist())
+
+    @property
+    def scale(self) -> float:
+        """A round number of metres for the scale bar."""
+        return float(10 ** math.floor(math.log10(250 / self.zoom)))
+
+
+def _data_address(picture: bytes | Path) -> str:
+    content = picture if isinstance(picture, bytes) else picture.read_bytes()
+    return "data:image/jpeg;base64," + base64.b64encode(content).decode()
+
+
+def write_text(path: Path, parts: Iterable[str], encoding: str = "utf-8") -> None:
+    try:
+        with path.open("w", encoding=encoding, errors="replace", newline="") as file:
+            file.writelines(parts)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from error
+
+
+def write(path: Path, template: str, **values: object) -> None:
+    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True)
+    pages.filters["jpeg"], pages.undefined = _data_address, jinja2.StrictUndefined
+    write_text(path, pages.get_template(template).generate(width=WIDTH, height=HEIGHT, **values))
