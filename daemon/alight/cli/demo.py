@@ -8,12 +8,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..config import Camera, Config, FurtherCamera, Mavlink, Shm, Sim
+from ..config import Camera, Config, Console, FurtherCamera, Mavlink, Shm, Sim
+from ..console.server import serve_aside
+from ..console.sources import Live
 from ..daemon.loop import Daemon
 from ..messages import Alert, Detections, Landing, Message
 from ..sim.copter import AUTO
 from ..sim.live import LiveCopter
 from . import draw
+from .film import Film
 from .run import VISION_PROCESS
 from .text import line
 
@@ -26,7 +29,6 @@ def main(args: argparse.Namespace, config: Config) -> int:
     folder = args.out or Path()
     draw.make_folder(folder)
     video, started, ending = folder / "demo.mp4", time.monotonic(), None
-    draw.open_video(video, 1, (16, 16)).release()
 
     def listen(message: Message) -> None:
         """Play the pilot: fly towards the crowd, and trigger a landing once it lies ahead."""
@@ -46,7 +48,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
         if ending or time.monotonic() - started > GIVE_UP_SECONDS:
             daemon.stop()
 
-    with contextlib.closing(LiveCopter(HEIGHT, START)) as live:
+    with contextlib.closing(Film(video)) as film, contextlib.closing(LiveCopter(HEIGHT, START)) as live:
         # Any free port, so that the demo runs beside a real daemon, unless the user named one.
         usual = config.zmq.publish == Config().zmq.publish
         config = replace(
@@ -59,11 +61,16 @@ def main(args: argparse.Namespace, config: Config) -> int:
             landing=replace(config.landing, max_seconds=min(config.landing.max_seconds, SEARCH_SECONDS)),
             sim=Sim(SEED, walk_in=True),
             zmq=replace(config.zmq, publish="tcp://127.0.0.1:*") if usual else config.zmq,
+            log=replace(config.log, folder=config.log.folder or str(folder / "demo-logs")),
             shm=Shm(enabled=False) if usual else config.shm,
         )
         logging.getLogger("alight.daemon.flight").setLevel(logging.WARNING)  # it would repeat what is printed
         log.info("flying past another drone and towards a crowd, in real time; this takes about a minute")
-        daemon = Daemon(config, VISION_PROCESS, listen, str(video))
+        daemon = Daemon(config, VISION_PROCESS, listen)
+        film.start(daemon.address, config.zmq.key)
+        serve_aside(
+            config.console, Live(daemon.address, config.zmq.key), any_port=config.console.listen == Console().listen
+        )
         if status := daemon.run():
             return status
     log.info("%s; the video is %s", "landed" if ending == "landed" else "the aircraft did not land", video)

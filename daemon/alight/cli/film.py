@@ -1,95 +1,102 @@
-"""The demo's video: the camera's view beside the map that alight has built."""
+"""The demo's video: the camera's view beside the map. It is drawn from the daemon's messages, as the console is."""
 
-import struct
+import threading
 from pathlib import Path
 
 import cv2
+import msgspec
 import numpy as np
 
 from ..arrays import Array
-from ..config import Config
-from ..daemon.vision import Vision
-from ..links.shm import Slot
+from ..links import bus
+from ..messages import Chart, Preview
 from ..perception.motion import transform
-from ..records import Briefing, Sight
 from ..sim.live import FPS
-from ..world.groundmap import CELL, GRASS, MEMORY
-from ..world.hazards import PERSON
-from ..world.sites import CHOOSE_SURENESS
+from ..world.chart import LEVELS
 from . import draw
 
 VIEW, MAP, BAR = (854, 480), 480, 44
 INSET, INSET_SECONDS = (384, 216), 0.6
 MAP_METRES = 56.0
-UNKNOWN, UNSAFE, BARE_GROUND, LAWN = (48, 44, 42), (62, 62, 130), (130, 160, 170), (90, 160, 80)
-CIRCLE = np.column_stack([np.cos(turn := np.linspace(0, 2 * np.pi, 40)), np.sin(turn)])
+GROUNDS = np.array([(48, 44, 42), (62, 62, 130), (130, 160, 170), (90, 160, 80)], np.uint8)  # for the chart's levels
 
 
-class Inset:
-    """The sky camera's part. It is another process, so its picture goes through shared memory."""
+def _decode(content: bytes, flags: int = cv2.IMREAD_COLOR) -> Array:
+    return np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), flags))
 
-    def __init__(self, slot: Slot) -> None:
-        self._slot = slot
 
-    def add(self, vision: Vision, sight: Sight, briefing: Briefing) -> None:
-        picture = cv2.resize(vision.seen.frame.picture, INSET, interpolation=cv2.INTER_AREA)
-        picture = draw.annotate(picture, sight.detections, [])
-        draw.text(picture, "sky camera", (6, INSET[1] - 8), size=0.4)
-        self._slot.write(struct.pack("d", sight.outlook.time) + picture.tobytes())
+def _annotated(preview: Preview, size: tuple[int, int]) -> Array:
+    picture = cv2.resize(_decode(preview.data), size, interpolation=cv2.INTER_AREA)
+    return draw.annotate(picture, preview.found, ["crowd"] * bool(preview.found.crowd.present))
 
-    def close(self) -> None:
-        pass
+
+def _map(chart: Chart | None, colour: draw.Colour) -> Array:
+    if chart is None:
+        return np.full((MAP, MAP, 3), GROUNDS[0], np.uint8)
+    here, zoom = chart.aircraft, MAP / MAP_METRES
+    to_map = np.array([[0, zoom, MAP / 2 - here[1] * zoom], [-zoom, 0, MAP / 2 + here[0] * zoom], [0, 0, 1]])
+
+    def pixel(place: tuple[float, ...]) -> list[int]:
+        return [round(value) for value in transform(to_map, np.array([place]))[0]]
+
+    cells = GROUNDS[_decode(chart.ground, cv2.IMREAD_GRAYSCALE) // LEVELS[1]]
+    to_world = np.array([[0, chart.cell, chart.corner[0]], [chart.cell, 0, chart.corner[1]], [0, 0, 1]])
+    picture: Array = cv2.warpAffine(cells, (to_map @ to_world)[:2], (MAP, MAP), borderValue=GROUNDS[0].tolist())
+    people, tinted = [(pixel(each[:2]), pixel(each[2:])) for each in chart.people], picture.copy()
+    for start, end in people:
+        cv2.line(tinted, start, end, draw.DANGER, round(2 * chart.keep_out * zoom))
+    picture = cv2.addWeighted(picture, 0.6, tinted, 0.4, 0)
+    for start, _ in people:
+        cv2.circle(picture, start, 3, draw.PERSON, -1, cv2.LINE_AA)
+    if chart.site:
+        cv2.circle(picture, pixel(chart.site), round(chart.clearance * zoom), colour, 2, cv2.LINE_AA)
+    cv2.drawMarker(picture, pixel(here), draw.WHITE, cv2.MARKER_TILTED_CROSS, 12, 2, cv2.LINE_AA)
+    draw.text(picture, "green: landable   red: keep out   grey: unseen", (10, 22))
+    return picture
+
+
+def _compose(ground: Preview, sky: Preview | None, doing: str) -> Array:
+    chart, camera, bar = ground.chart, _annotated(ground, VIEW), np.full((BAR, VIEW[0] + MAP, 3), draw.PANEL, np.uint8)
+    colour = draw.DANGER if chart and chart.site_problem else draw.SAFE
+    if chart and chart.site_outline:
+        ring = np.multiply(chart.site_outline, VIEW[0] / ground.found.size[0]).astype(np.int32)
+        cv2.polylines(camera, [ring], True, colour, 2, cv2.LINE_AA)
+    if sky and ground.clock - sky.clock < INSET_SECONDS:
+        camera[-INSET[1] :, : INSET[0]] = _annotated(sky, INSET)
+        draw.text(camera, "sky camera", (6, VIEW[1] - 8), size=0.4)
+    draw.text(bar, doing, (14, 29), draw.WHITE, 0.7)
+    if chart and chart.height is not None:
+        draw.text(bar, f"height {chart.height:.1f} m", (VIEW[0] + 14, 29), draw.WHITE, 0.7)
+    return np.vstack([np.hstack([camera, _map(chart, colour)]), bar])
 
 
 class Film:
-    def __init__(self, path: Path, config: Config, inset: Slot) -> None:
-        self._inset = inset
-        self._video, self._settings = draw.open_video(path, FPS, (VIEW[0] + MAP, VIEW[1] + BAR)), config.landing
+    def __init__(self, path: Path) -> None:
+        self._video, self._closing = draw.open_video(path, FPS, (VIEW[0] + MAP, VIEW[1] + BAR)), threading.Event()
+        self._thread: threading.Thread | None = None
 
-    def add(self, vision: Vision, sight: Sight, briefing: Briefing) -> None:
-        found, outlook, view = sight.detections, sight.outlook, vision.view
-        alerts = ["crowd"] if found.crowd.present else []
-        camera = draw.annotate(cv2.resize(vision.seen.frame.picture, VIEW), found, alerts)
-        colour = draw.DANGER if outlook.goal and outlook.goal.problem else draw.SAFE
-        if view and briefing.goal and outlook.height and outlook.height > 1 and outlook.level is not None:
-            ring = transform(view.from_ground(outlook.level), briefing.goal + CIRCLE * self._settings.clearance)
-            cv2.polylines(camera, [(ring * VIEW[0] / view.size[0]).astype(np.int32)], True, colour, 2, cv2.LINE_AA)
-        if (sky := self._inset.read()) and outlook.time - struct.unpack_from("d", sky.payload)[0] < INSET_SECONDS:
-            camera[-INSET[1] :, : INSET[0]] = np.frombuffer(sky.payload, np.uint8, offset=8).reshape(*INSET[::-1], 3)
-        bar = np.full((BAR, VIEW[0] + MAP, 3), draw.PANEL, np.uint8)
-        draw.text(bar, briefing.doing, (14, 29), draw.WHITE, 0.7)
-        draw.text(
-            bar, "" if outlook.height is None else f"height {outlook.height:.1f} m", (VIEW[0] + 14, 29), draw.WHITE, 0.7
-        )
-        self._video.write(np.vstack([np.hstack([camera, self._map(vision, sight, briefing, colour)]), bar]))
+    def start(self, address: str, key: str | None) -> None:
+        self._thread = threading.Thread(target=self._record, args=(address, key), daemon=True, name="film")
+        self._thread.start()
 
-    def _map(self, vision: Vision, sight: Sight, briefing: Briefing, colour: draw.Colour) -> Array:
-        if vision.view is None:
-            return np.full((MAP, MAP, 3), UNKNOWN, np.uint8)
-        here, zoom, surveyor = vision.view.position[:2], MAP / MAP_METRES, vision.surveyor
-        to_map = np.array([[0, zoom, MAP / 2 - here[1] * zoom], [-zoom, 0, MAP / 2 + here[0] * zoom], [0, 0, 1]])
-
-        def pixel(place: Array | tuple[float, float]) -> list[int]:
-            return [round(value) for value in transform(to_map, np.array([place]))[0]]
-
-        patch = surveyor.ground.patch(sight.outlook.time, here, MAP_METRES / 2, CHOOSE_SURENESS)
-        kinds = np.select([patch.age >= MEMORY, patch.clearance == 0, patch.layers[..., GRASS] < 0.5], [0, 1, 2], 3)
-        cells = np.array([UNKNOWN, UNSAFE, BARE_GROUND, LAWN], np.uint8)[kinds]
-        to_world = np.array([[0, CELL, patch.corner[0]], [CELL, 0, patch.corner[1]], [0, 0, 1]])
-        picture: Array = cv2.warpAffine(cells, (to_map @ to_world)[:2], (MAP, MAP), borderValue=UNKNOWN)
-        zones, tinted = surveyor.hazards.zones(), picture.copy()
-        shown = (zones.kinds == PERSON) & zones.sure
-        people = [(pixel(a), pixel(b)) for a, b in zip(zones.starts[shown], zones.ends[shown], strict=True)]
-        for start, end in people:
-            cv2.line(tinted, start, end, draw.DANGER, round(2 * self._settings.person_distance * zoom))
-        picture = cv2.addWeighted(picture, 0.6, tinted, 0.4, 0)
-        for start, _ in people:
-            cv2.circle(picture, start, 3, draw.PERSON, -1, cv2.LINE_AA)
-        if briefing.goal:
-            cv2.circle(picture, pixel(briefing.goal), round(self._settings.clearance * zoom), colour, 2, cv2.LINE_AA)
-        cv2.drawMarker(picture, pixel(here), draw.WHITE, cv2.MARKER_TILTED_CROSS, 12, 2, cv2.LINE_AA)
-        draw.text(picture, "green: landable   red: keep out   grey: unseen", (10, 22))
-        return picture
+    def _record(self, address: str, key: str | None) -> None:
+        sky, doing, written = None, "watching", None
+        for message in bus.subscribe(address, key, ["preview", "landing"], 200):
+            if message is None:
+                if self._closing.is_set():
+                    return
+            elif message["topic"] == "landing":
+                doing = f"{message['state']}: {message['reason']}"
+            elif (preview := msgspec.convert(message, Preview)).found.camera == "sky":
+                sky = preview
+            else:
+                picture, written = _compose(preview, sky, doing), written or preview.clock - 1 / FPS
+                while written < preview.clock - 0.5 / FPS:  # so that it plays in real time
+                    self._video.write(picture)
+                    written += 1 / FPS
 
     def close(self) -> None:
+        self._closing.set()
+        if self._thread:
+            self._thread.join()
         self._video.release()

@@ -1,0 +1,62 @@
+"""Pictures for those who watch and for the flight log. Nothing is encoded unless one of them wants it."""
+
+import time
+from collections import deque
+
+import cv2
+
+from ..arrays import Array
+from ..config import Config
+from ..messages import Preview
+from ..perception.motion import shrunk
+from ..perception.risk import risk_picture
+from ..records import NEVER, Briefing, Sight
+from ..world.chart import chart
+from .child import Pictures
+from .vision import Vision
+
+LONGEST_SIDE, QUALITY, RISK_SHRINK = 1280, 80, 4
+SHARE, SHORTEST_GAP = 0.05, 0.07  # of the time that live previews may take, and seconds between them
+KEEP_SECONDS, BEFORE = 0.5, 4  # between the log's pictures, and how many it gets from before an event
+
+
+def _jpeg(picture: Array) -> bytes:
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
+
+
+class Previews:
+    def __init__(self, config: Config) -> None:
+        self._config, self._live_due, self._keep_due = config, NEVER, NEVER
+        self._earlier: deque[tuple[Sight, Array]] = deque(maxlen=BEFORE)
+
+    def _whole(self, vision: Vision, sight: Sight, briefing: Briefing, picture: Array) -> Preview:
+        preview = Preview(sight.detections, sight.outlook.time, _jpeg(picture))
+        if sight.detections.camera == "ground":
+            height, width = (max(side // RISK_SHRINK, 1) for side in picture.shape[:2])
+            preview.risk = cv2.imencode(".png", risk_picture(vision.seen, vision.sees, (width, height)) & 0xF8)[
+                1
+            ].tobytes()
+            if vision.view:
+                preview.chart = chart(vision.surveyor, vision.view, sight.outlook, briefing.goal, self._config.landing)
+        return preview
+
+    def make(self, vision: Vision, sight: Sight, briefing: Briefing) -> Pictures | None:
+        """Call after each frame that the network saw."""
+        now, began, frame = time.monotonic(), time.thread_time(), vision.seen.frame
+        live, keep = briefing.watched and now >= self._live_due, self._config.log.enabled and now >= self._keep_due
+        if not (live or keep):
+            return None
+        picture = shrunk(frame.picture, -(-max(frame.size) // LONGEST_SIDE))
+        self._keep_due = now + KEEP_SECONDS if keep else self._keep_due
+        if keep and not briefing.recording:
+            self._earlier.append((sight, picture))
+            keep = False
+        if not (live or keep):
+            return None
+        preview, kept = self._whole(vision, sight, briefing, picture), []
+        if live:
+            self._live_due = now + max((time.thread_time() - began) / SHARE, SHORTEST_GAP)
+        if keep:
+            kept = [Preview(old.detections, old.outlook.time, _jpeg(image)) for old, image in self._earlier] + [preview]
+            self._earlier.clear()
+        return Pictures([preview] * live, kept)
