@@ -1,0 +1,98 @@
+"""alight survey"""
+
+import argparse
+import itertools
+import logging
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+from msgspec.structs import replace
+from tqdm import tqdm
+
+from ..arrays import Array
+from ..cameras.files import Recording, expand
+from ..cameras.frame import Frame
+from ..config import Config
+from ..errors import UserError
+from ..links.recorded.places import Hints, Places
+from ..perception.models import load_detector
+from ..perception.regions import outline
+from ..survey import results
+from ..survey.atlas import Atlas, Place, on_ground
+from ..world.shots import Shot
+from . import draw
+
+log = logging.getLogger(__name__)
+VIDEO_SECONDS, THUMBNAIL = 1.0, 320
+
+
+def _thumbnail(picture: Array, ring: Array, path: Path) -> None:
+    margin = 0.15 * np.ptp(ring, axis=0).max() + 8
+    (x0, y0), (x1, y1) = np.maximum([ring.min(0) - margin, ring.max(0) + margin], 0).astype(int).tolist()
+    part = picture[y0:y1, x0:x1]
+    zoom = THUMBNAIL / max(part.shape)
+    part = cv2.resize(part, [max(round(side * zoom), 1) for side in part.shape[1::-1]], interpolation=cv2.INTER_AREA)
+    cv2.polylines(part, [((ring - (x0, y0)) * zoom).astype(np.int32)], True, draw.PERSON, 2, cv2.LINE_AA)
+    draw.save(path, part)
+
+
+class Survey:
+    def __init__(self, config: Config, scratch: Path) -> None:
+        self._detector, self._thumbnails = load_detector(config), (scratch / f"{n}.jpg" for n in itertools.count())
+        self._least = self._detector.sees.thresholds.score if config.min_score is None else config.min_score
+        self.atlas, self.unmapped, self.pictures = Atlas(), list[results.Unmapped](), 0
+
+    def look(self, frame: Frame, shot: Shot | None) -> None:
+        found, sees, missed = self._detector(frame.picture, self._least), self._detector.sees, set()
+        name, self.pictures = frame.source + f" at {frame.time:.0f} s" * (not frame.still), self.pictures + 1
+        why = "no position" if shot is None else None if shot.placeable else "no height"
+        if (
+            shot
+            and not why
+            and (seen := on_ground(np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * frame.size, frame.size, shot))
+        ):
+            self.atlas.cover(seen[0])
+        for box in found.boxes:
+            label, ring = sees.labels[int(box[5])], outline(found, box, frame.size, sees.thresholds.edge)
+            if shot is None or why or (placed := on_ground(ring, frame.size, shot)) is None:
+                missed.add(label)
+                continue
+            _thumbnail(frame.picture, ring, path := next(self._thumbnails))
+            self.atlas.add(Place(label, placed[0], shot.heading is not None, float(box[4]), placed[1], [name], path))
+        if why or missed:
+            self.unmapped.append((name, why or "too near the horizon", ", ".join(sorted(missed))))
+
+
+def main(args: argparse.Namespace, config: Config) -> int:
+    files, earlier, failures = [file for path in args.paths for file in expand(path)], None, 0
+    if args.earlier:
+        path = args.earlier / results.GEOJSON if args.earlier.is_dir() else args.earlier
+        if path.resolve() == (args.out / results.GEOJSON).resolve():
+            raise UserError("--out would overwrite the earlier survey: choose another folder")
+        earlier = results.read_earlier(path)
+    places = Places(files, config.camera, Hints(args.telemetry, args.offset, args.height))
+    with tempfile.TemporaryDirectory() as scratch:
+        # The config's model is the one that flies, so only the flag chooses another here.
+        survey = Survey(
+            replace(config, model=args.model or "sites", input_size=args.input_size or "default"), Path(scratch)
+        )
+        draw.make_folder(args.out)
+        for index, file in enumerate(tqdm(files, unit="file", disable=None, leave=False)):
+            try:
+                locator = places.open(index, recording := Recording(file))
+                for frame in recording.every(VIDEO_SECONDS):
+                    survey.look(frame, locator(frame.time))
+            except UserError as error:
+                failures += 1
+                survey.unmapped.append((file.name, str(error).removeprefix(f"{file}: "), ""))
+                log.error("%s", error)
+        if not survey.pictures:
+            return 2
+        if earlier is not None:
+            survey.atlas.compare(earlier)
+        results.write(args.out, survey.atlas, survey.unmapped, survey.pictures, earlier is not None)
+    log.info("%d places in %d pictures; %d not mapped", len(survey.atlas.places), survey.pictures, len(survey.unmapped))
+    print(*(args.out / name for name in (results.GEOJSON, results.TABLE, results.REPORT)), sep="\n")
+    return 2 if failures else 0

@@ -1,0 +1,1 @@
+"""Maps the places that a flight's pictures show."""
