@@ -9,10 +9,11 @@ from tqdm import tqdm
 from ..cameras.files import Recording
 from ..config import Config
 from ..errors import UserError
-from ..messages import Flight, Stamper
+from ..messages import Flight, Passage, Stamper
 from ..perception.models import load_detector
 from ..sim.flights import NEAR, fly
 from ..sim.ground import Ground
+from ..sim.passage import traverse
 from ..sim.pursuit import pursue
 from .text import line
 
@@ -48,19 +49,29 @@ def summary(flights: list[Flight]) -> str:
     )
 
 
+def _passages(runs: list[Passage]) -> str:
+    return (
+        f"{sum(not each.collided for each in runs)} of {len(runs)} avoided collision, and "
+        f"{sum(each.reached for each in runs)} reached the goal. "
+        f"Flying straight: {sum(not each.straight_collided for each in runs)}"
+    )
+
+
 def main(args: argparse.Namespace, config: Config) -> int:
-    config, sky = replace(config, cameras={}), config.camera.role == "sky"
-    ground, detector, stamper, flights = _ground(args), load_detector(config), Stamper(), []
-    if sky and ground:
-        raise UserError("--ground is for landings, not for --role sky")
-    if detector.sees.landing_gap and not sky:
+    config, role = replace(config, cameras={}), config.camera.role
+    ground, detector, stamper, results = _ground(args), load_detector(config), Stamper(), []
+    if ground and role != "ground":
+        raise UserError(f"--ground is for landings, not for --role {role}")
+    if detector.sees.landing_gap and role == "ground":
         raise UserError(f"{config.model} cannot support a landing: {detector.sees.landing_gap}")
     logging.getLogger("alight.daemon").setLevel(logging.WARNING)
     for seed in tqdm(range(args.seed, args.seed + args.flights), unit="flight", disable=None, leave=False):
-        result = pursue(seed, config, detector) if sky else fly(seed, config, detector, ground)
-        flights += [result] if isinstance(result, Flight) else []
+        other = pursue if role == "sky" else traverse
+        results.append(fly(seed, config, detector, ground) if role == "ground" else other(seed, config, detector))
         with tqdm.external_write_mode():
-            print(line(stamper.stamp(result), args.json), flush=True)
-    if flights:
+            print(line(stamper.stamp(results[-1]), args.json), flush=True)
+    if flights := [each for each in results if isinstance(each, Flight)]:
         log.info("%s", summary(flights))
+    if runs := [each for each in results if isinstance(each, Passage)]:
+        log.info("%s", _passages(runs))
     return 0

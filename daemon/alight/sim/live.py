@@ -17,7 +17,7 @@ from ..links.shm import Slot
 from ..records import Origin, Truth
 from ..world.poses import from_quaternion
 from ..world.view import View, rotation
-from . import sky
+from . import course, sky
 from .body import Body
 from .copter import Copter
 from .render import render
@@ -65,6 +65,17 @@ def _views(settings: Camera, truth: Slot, size: tuple[int, int]) -> Iterator[tup
 
 
 def camera(config: Config, truth: Slot) -> Iterator[Frame]:
+    return {"ground": _ground, "sky": _sky, "ahead": _ahead}[config.camera.role](config, truth)
+
+
+def _ahead(config: Config, truth: Slot) -> Iterator[Frame]:
+    """A field of obstacles to the north of the autopilot's origin."""
+    field = course.Course.draw(config.sim.seed)
+    for number, (when, view) in enumerate(_views(config.camera, truth, course.SIZE)):
+        yield Frame(field.render(view, number)[0], when, number, "sim")
+
+
+def _ground(config: Config, truth: Slot) -> Iterator[Frame]:
     """The drawn park, whose middle is the autopilot's origin."""
     world, last = park(config.sim.seed, wanderers=0), None
     if config.sim.walk_in:
@@ -77,7 +88,7 @@ def camera(config: Config, truth: Slot) -> Iterator[Frame]:
         yield Frame(render(world.ground, world.actors, view, 0.0, number)[0], when, number, "sim")
 
 
-def sky_camera(config: Config, truth: Slot) -> Iterator[Frame]:
+def _sky(config: Config, truth: Slot) -> Iterator[Frame]:
     """The drawn sky, with a drone that comes into view on the right and circles the aircraft."""
     panorama, intruder, start = sky.draw_panorama(config.sim.seed), None, 0.0
     for number, (when, view) in enumerate(_views(config.camera, truth, sky.SIZE)):

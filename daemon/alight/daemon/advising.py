@@ -1,0 +1,67 @@
+"""Gives the avoidance policy its inputs, and words its result as an `advice` message."""
+
+import cmath
+import math
+
+from ..config import Config
+from ..messages import Advice, Obstacle, Sector
+from ..policy import avoid
+from ..policy.angles import wrap
+from ..records import Aircraft, Sight
+from ..world.bearings import outlines
+from ..world.poses import Carriage
+from ..world.view import View
+
+STILL = 0.0, 0.0, 0.0
+STALE, ARRIVAL_SECONDS = 0.6, 1.5  # the first is the age at which a frame gives no advice
+
+
+def halt(frame: int | None, blind: str) -> Advice:
+    """Unseen is not free."""
+    return Advice("ahead", frame, STILL, STILL, None, [], [], blind)
+
+
+class Advising:
+    def __init__(self, config: Config) -> None:
+        self._camera, self._settings, self.state = config.camera, config.avoid, avoid.State()
+
+    def see(self, sight: Sight, aircraft: Aircraft | None, carriage: Carriage) -> Advice:
+        found, camera, settings = sight.detections, self._camera, self._settings
+        if found.blind:
+            self.state = avoid.State()
+            return halt(found.frame, found.blind)
+        heading, velocity, to_goal = carriage.heading or 0.0, None, None
+        if aircraft and aircraft.position and carriage.heading is not None:
+            velocity = complex(*aircraft.velocity[:2])
+            if settings.goal and aircraft.origin:
+                goal = aircraft.origin.local(settings.goal.lat, settings.goal.lon)
+                to_goal = complex(*goal) - complex(*aircraft.position[:2])
+        inputs = avoid.Inputs(
+            sight.outlook.time,
+            outlines(found, camera, carriage.turn),
+            View.of(STILL, carriage.turn, camera.turned, found.size, camera.fov).yaw,
+            camera.fov,
+            heading if to_goal is None else math.degrees(cmath.phase(to_goal)),
+            velocity,
+        )
+        state = self.state = avoid.step(self.state, inputs, settings)
+        speed = min(state.speed, math.inf if to_goal is None else abs(to_goal) / ARRIVAL_SECONDS)
+        linear = cmath.rect(speed, math.radians((state.way or 0) - heading))
+        obstacles = [
+            Obstacle(
+                each.outline.track,
+                each.outline.label,
+                *(round(wrap(edge - heading), 1) for edge in (each.outline.left, each.outline.right)),
+                *(value and round(value, 2) for value in (each.contact, each.distance)),
+            )
+            for each in state.things
+        ]
+        return Advice(
+            found.camera,
+            found.frame,
+            (round(linear.real, 2), round(linear.imag, 2), 0.0),
+            (0.0, 0.0, round(state.turn, 1)),
+            state.contact and round(state.contact, 2),
+            [Sector(round(wrap(bearing - heading), 1), free) for bearing, free in state.sectors],
+            obstacles,
+        )

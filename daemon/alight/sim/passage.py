@@ -1,0 +1,57 @@
+"""A flight among obstacles, in closed loop: drawn frames, the network, the advice and a lagging aircraft."""
+
+import cmath
+import math
+from collections import deque
+
+import numpy as np
+from msgspec.structs import replace
+
+from ..cameras.frame import Frame
+from ..config import Camera, Config, Place
+from ..daemon.advising import Advising, halt
+from ..daemon.vision import Vision
+from ..messages import Passage
+from ..perception.detect import Detector
+from ..records import Aircraft
+from ..world.poses import Carriage
+from ..world.view import View, rotation
+from .body import limit
+from .copter import HOME
+from .course import LENGTH, SIZE, Course
+
+STEP, STEPS_A_FRAME, DELAY_STEPS = 0.025, 4, 5  # so 10 frames a second, and advice that comes 125 ms after its frame
+LAG, MOST_ACCELERATION, TILT_LAG, TURN_LAG, GRAVITY = 0.4, 3.0, 0.15, 0.2, 9.81
+ATTITUDE_NOISE, SPEED_NOISE, GUST = math.radians(0.15), 0.05, 0.3
+ARRIVED, GIVE_UP_SECONDS = 2.0, 70.0
+
+
+def traverse(seed: int, config: Config, detector: Detector) -> Passage:
+    goal, radius, rng = HOME.locate(LENGTH, 0), config.landing.rotor_radius, np.random.default_rng([seed, 5])
+    config = replace(config, camera=Camera("sim", "ahead"), avoid=replace(config.avoid, goal=Place(goal.lat, goal.lon)))
+    field, vision, advising = Course.draw(seed), Vision(config, detector), Advising(config)
+    height, place, velocity, lean, heading, turning = rng.uniform(1.2, 3.0), 0j, 0j, 0j, 0.0, 0.0
+    pending, least, step = deque([(halt(None, "starting"), 0.0)] * DELAY_STEPS), math.inf, 0
+    while least > 0 and abs(place - LENGTH) > ARRIVED and step * STEP < GIVE_UP_SECONDS:
+        pending.append(pending[-1])
+        if step % STEPS_A_FRAME == 0:
+            forward = lean / cmath.rect(GRAVITY, heading)
+            attitude, here = np.array([forward.imag, -forward.real, heading]), (place.real, place.imag, -height)
+            picture = field.render(View.of(here, rotation(*attitude), (0, 0, 0), SIZE, config.camera.fov), step)[0]
+            sight = vision.place(vision.perceive(Frame(picture, step * STEP, step // STEPS_A_FRAME, "sim")))
+            told, speed = (
+                attitude + rng.normal(0, ATTITUDE_NOISE, 3),
+                velocity + complex(*rng.normal(0, SPEED_NOISE, 2)),
+            )
+            aircraft = Aircraft(True, "guided", here, (speed.real, speed.imag, 0.0), HOME)
+            pending[-1] = advising.see(sight, aircraft, Carriage(rotation(*told), math.degrees(told[2]))), heading
+        advice, facing = pending.popleft()
+        wanted = complex(*advice.linear[:2]) * cmath.rect(1, facing)
+        lean += (limit((wanted - velocity) / LAG, MOST_ACCELERATION) - lean) * STEP / TILT_LAG
+        velocity += lean * STEP + complex(*rng.normal(0, GUST * math.sqrt(STEP), 2))
+        turning += (math.radians(advice.angular[2]) - turning) * STEP / TURN_LAG
+        place, heading, step = place + velocity * STEP, heading + turning * STEP, step + 1
+        least = min(least, field.clearance(place, height, radius))
+    straight = min(field.clearance(complex(north), height, radius) for north in np.arange(0, LENGTH, 0.1))
+    reached = least > 0 and abs(place - LENGTH) <= ARRIVED
+    return Passage(seed, least <= 0, reached, round(step * STEP, 1), round(min(least, 99.0), 2), straight <= 0)
