@@ -3,15 +3,15 @@
 import contextlib
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
-import time
 from collections import defaultdict
 from pathlib import Path
 
 from alight.links import bus
+from alight.messages import SHARED
+from tools.faults.bench import children, free_port, wait_for
 
 ROOT = Path(__file__).parents[1]
 ALIGHT = [sys.executable, "-m", "alight"]
@@ -19,20 +19,6 @@ ALIGHT = [sys.executable, "-m", "alight"]
 
 def alight(*arguments, **options):
     return subprocess.run([*ALIGHT, *map(str, arguments)], capture_output=True, text=True, timeout=200, **options)
-
-
-def free_port(kind=socket.SOCK_STREAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def wait_for(condition, what, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"never saw {what}"
-        time.sleep(0.02)
-    return result
 
 
 class Running:
@@ -46,7 +32,7 @@ class Running:
         self.process = subprocess.Popen([*ALIGHT, "run", *settings, *map(str, arguments)])
 
     def _listen(self, key):
-        for message in bus.subscribe(self.address, key, ["detections", "alert", "gimbal", "landing", "status"], 200):
+        for message in bus.subscribe(self.address, key, ["summary", *SHARED], 200):
             if message:
                 self.messages[message["topic"]].append(message)
             elif not self._open:
@@ -58,14 +44,8 @@ class Running:
     def wait(self, topic, seconds=60, **fields):
         return wait_for(lambda: self.all(topic, **fields), f"{topic} {fields}", seconds)[-1]
 
-    def children(self):
-        pid = self.process.pid
-        with contextlib.suppress(FileNotFoundError):
-            return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-        return []
-
     def signal(self, number, flight=True, vision=True):
-        for pid in self.children() * vision + [self.process.pid] * (flight and self.process.poll() is None):
+        for pid in children(self.process.pid) * vision + [self.process.pid] * (flight and self.process.poll() is None):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, number)
 

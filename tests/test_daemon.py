@@ -122,7 +122,7 @@ def test_calibrate_prints_a_config(tmp_path):
 def test_a_slow_reader_gets_the_newest_frame_once():
     frames = Newest(Frame(np.zeros((1, 1, 3)), 0, number, "") for number in range(100))
     time.sleep(0.2)
-    assert [frame.number for frame in frames] == [99]
+    assert [frame.number for frame in frames if frame] == [99]
 
 
 def test_a_streams_password_is_never_shown():

@@ -1,5 +1,6 @@
 """Settings: one TOML file and `--set KEY=VALUE`. docs/configuration.md describes every key."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from .errors import UserError
 
 T = TypeVar("T")
+MOST_TEXT_BYTES = 256 << 20
 Role = Literal["ground", "sky", "ahead"]
 InputSize = Literal["small", "default", "large"]
 Degrees = Annotated[float, Meta(ge=-360, le=360)]
@@ -25,6 +27,11 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
+def own_folder(chosen: str | None, name: str) -> Path:
+    usual = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state", "alight", name)
+    return Path(os.path.expanduser(chosen or usual))  # noqa: PTH111, which raises for a user with no home
+
+
 class Camera(Section, frozen=True):
     source: str = "/dev/video0"
     role: Role = "ground"
@@ -33,14 +40,19 @@ class Camera(Section, frozen=True):
     mount: tuple[Degrees, Degrees, Degrees] | None = None
     gimbal: bool = False
     delay: Annotated[float, Meta(ge=0, le=1)] = 0.05
+    short_shutter: bool = True
 
     @property
-    def kind(self) -> Literal["sim", "usb", "stream", "recording"]:
+    def kind(self) -> Literal["sim", "usb", "csi", "gstreamer", "stream", "recording"]:
         if self.source == "sim":
             return "sim"
         if self.source.isdigit() or self.source.startswith(("/dev/video", "/dev/v4l/")):
             return "usb"
-        return "stream" if self.source.lower().startswith(("rtsp://", "rtsps://")) else "recording"
+        if re.fullmatch(r"csi(:\d)?", self.source):
+            return "csi"
+        if self.source.startswith(("gst:", "rtp://")):
+            return "gstreamer"
+        return "stream" if self.source.lower().startswith(("rtsp://", "rtsps://", "udp://")) else "recording"
 
     @property
     def turned(self) -> tuple[float, float, float]:
@@ -51,8 +63,9 @@ class Camera(Section, frozen=True):
     def name(self) -> str:
         """The source as it may be shown. A stream's address can hold a password anywhere but in its host."""
         if self.kind == "stream":
-            return "rtsp://" + re.split("[/?]", self.source.partition("://")[2].rpartition("@")[2])[0]
-        return self.source
+            scheme, _, rest = self.source.partition("://")
+            return f"{scheme.lower()}://" + re.split("[/?]", rest.rpartition("@")[2])[0]
+        return "gst:pipeline" if self.source.startswith("gst:") else self.source
 
 
 class FurtherCamera(Camera, frozen=True):
@@ -96,6 +109,7 @@ class Mavlink(Section, frozen=True):
     baud: Annotated[int, Meta(ge=9600, le=4_000_000)] = 921_600
     key: Annotated[str, Meta(min_length=1)] | None = None
     switch: Annotated[int, Meta(ge=5, le=18)] | None = None
+    system: Annotated[int, Meta(ge=1, le=255)] | None = None
 
 
 class Place(Section, frozen=True):
@@ -129,6 +143,30 @@ class Crowd(Section, frozen=True):
     climb: Annotated[float, Meta(ge=1, le=100)] = 10.0
 
 
+class Avoid(Section, frozen=True):
+    speed: Annotated[float, Meta(ge=0.5, le=15)] = 3.0
+    radius: Annotated[float, Meta(ge=0.2, le=10)] = 1.3
+    seconds: Annotated[float, Meta(ge=1, le=20)] = 3.0
+    goal: Place | None = None
+
+
+class Log(Section, frozen=True):
+    enabled: bool = True
+    folder: str | None = None
+    megabytes: Annotated[float, Meta(ge=1, le=1e7)] = 2000.0
+
+    @property
+    def path(self) -> Path:
+        return own_folder(self.folder, "logs")
+
+
+class Console(Section, frozen=True):
+    listen: Annotated[str, Meta(pattern=r"^.+:\d{1,5}$")] = "127.0.0.1:5580"
+    key: Passphrase | None = None
+    certificate: str | None = None
+    pool: str | None = None
+
+
 class Sim(Section, frozen=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     walk_in: bool = False
@@ -139,7 +177,9 @@ class Config(Section, frozen=True):
     control: bool = False
     model: str | None = None
     input_size: InputSize = "default"
-    engine: Literal["tflite", "onnx"] = "tflite"
+    engine: Literal["auto", "tflite", "onnx", "tensorrt"] = "auto"
+    fp16: bool = True
+    hot: Annotated[float, Meta(ge=40, le=125)] = 80.0
     min_score: Annotated[float, Meta(ge=0, le=1)] | None = None
     threads: Annotated[int, Meta(ge=1, le=64)] = 2
     key_frames: Annotated[int, Meta(ge=1, le=30)] | None = None
@@ -152,7 +192,27 @@ class Config(Section, frozen=True):
     mavlink: Mavlink = Mavlink()
     landing: Landing = Landing()
     crowd: Crowd = Crowd()
+    avoid: Avoid = Avoid()
+    log: Log = Log()
+    console: Console = Console()
     sim: Sim = Sim()
+
+    @property
+    def by_role(self) -> dict[str, Camera]:
+        return {self.camera.role: self.camera, **{role: each.plain(role) for role, each in self.cameras.items()}}
+
+    @property
+    def has_gimbal(self) -> bool:
+        return any(camera.gimbal for camera in self.by_role.values())
+
+    def shown(self) -> dict[str, Any]:
+        """As plain values, less every secret."""
+        values: dict[str, Any] = msgspec.to_builtins(self)
+        for section in ("zmq", "mavlink", "console"):
+            values[section]["key"] = None
+        for role, camera in self.by_role.items():
+            values["cameras"].get(role, values["camera"])["source"] = camera.name
+        return values
 
     def each_camera(self) -> list["Config"]:
         """The settings for each camera's own vision process."""
@@ -165,6 +225,8 @@ class Config(Section, frozen=True):
 
 def read_text(path: Path) -> str:
     try:
+        if path.stat().st_size > MOST_TEXT_BYTES:
+            raise UserError(f"{path}: over the limit of {MOST_TEXT_BYTES >> 20} MiB")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
@@ -193,6 +255,10 @@ def read_toml(path: Path | None, kind: type[T], settings: Sequence[str] = ()) ->
     """The defaults, then the file, then each KEY=VALUE."""
     values = _parse(path) if path else {}
     _validate(values, kind, path)
+    return override(values, kind, settings)
+
+
+def override(values: dict[str, Any], kind: type[T], settings: Sequence[str]) -> T:
     for setting in settings:
         key, equals, text = (part.strip() for part in setting.partition("="))
         if not equals:
@@ -220,7 +286,7 @@ def load(path: Path | None = None, settings: Sequence[str] = ()) -> Config:
             raise UserError(f"gimbal.{name} must be the least angle, then the most")
     if config.camera.role in config.cameras:
         raise UserError(f"camera and cameras.{config.camera.role} have the same role; there is one camera for each")
-    devices = [each.camera.source for each in config.each_camera() if each.camera.kind == "usb"]
+    devices = [each.source for each in config.by_role.values() if each.kind in ("usb", "csi")]
     if len(set(devices)) < len(devices):
         raise UserError(f"two cameras have the source {devices[0]}, which can be opened only once")
     return config

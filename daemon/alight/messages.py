@@ -15,6 +15,12 @@ class Position(Struct, frozen=True):
     alt: float | None = None  # above sea level
 
 
+class Circle(Position, frozen=True, kw_only=True):
+    """Somewhere within `radius` metres of here."""
+
+    radius: float
+
+
 class Object(Struct, gc=False):
     label: str
     score: float
@@ -97,6 +103,58 @@ class Landing(Message):
     site: Site | None
 
 
+class Obstacle(Struct):
+    track: int | None
+    label: str
+    left: float  # degrees clockwise from the nose
+    right: float
+    contact: float | None  # seconds, if it is seen to grow
+    distance: float | None  # only where it is measured
+
+
+class Sector(Struct):
+    bearing: float  # of its middle, clockwise from the nose
+    free: bool
+
+
+class Advice(Message):
+    camera: str
+    frame: int | None
+    linear: tuple[float, float, float]  # forward, right, down
+    angular: tuple[float, float, float]  # roll, pitch and yaw, in degrees a second
+    contact: float | None  # the least of the obstacles that are in the way
+    sectors: list[Sector]
+    obstacles: list[Obstacle]
+    blind: str | None = None
+
+
+class Chart(Struct):
+    """The ground map, in metres north and east of the autopilot's origin."""
+
+    aircraft: tuple[float, float]
+    heading: float
+    height: float | None
+    corner: tuple[float, float]  # the middle of the first cell; rows go north and columns east
+    cell: float
+    ground: bytes  # a grey PNG: 0 unseen, 85 unsafe, 170 bare, 255 grass
+    people: list[tuple[float, float, float, float]]  # where each is, and where they are heading
+    keep_out: float  # around that line
+    site: tuple[float, float] | None
+    site_problem: str | None
+    site_outline: list[tuple[float, float]]  # in the frame's pixels
+    clearance: float
+
+
+class Preview(Message):
+    """A clean picture, and all that is needed to draw on it."""
+
+    found: Detections
+    clock: float  # of capture, on the board's monotonic clock
+    data: bytes  # JPEG, which may be smaller than the frame
+    risk: bytes | None = None  # a grey PNG
+    chart: Chart | None = None
+
+
 class Rate(Struct):
     fps: float
     latency: float | None
@@ -115,6 +173,23 @@ class Status(Message):
     position: Position | None
     request: str | None = None  # the address that takes requests
     cameras: dict[str, Rate] = {}  # by role; `fps` and `latency` above are the first camera's
+    throttled: bool | None = None
+    shed: list[str] = []
+    reason: str = ""  # the landing's
+    site: Site | None = None
+    ticks: int = 0
+    late_ticks: int = 0
+
+
+class Summary(Message):
+    """For a thin link."""
+
+    health: str
+    problem: str | None
+    landing: str
+    position: tuple[float, float] | None
+    site: tuple[float, float] | None
+    alerts: list[tuple[int, str, str, tuple[float, float] | None]]  # id, kind, state, position
 
 
 class Flight(Message):
@@ -142,7 +217,17 @@ class Pursuit(Message):
     centred: float  # the share of frames, from the alert on, with it in the central third
 
 
-TOPICS = tuple(kind.__name__.lower() for kind in (Detections, Alert, Gimbal, Landing, Status))
+class Passage(Message):
+    seed: int
+    collided: bool
+    reached: bool
+    seconds: float
+    clearance: float  # the least, from the rotor tips
+    straight_collided: bool  # had it flown straight to the goal
+
+
+SHARED = tuple(kind.__name__.lower() for kind in (Detections, Alert, Gimbal, Landing, Advice, Status))
+TOPICS = (*SHARED, "summary", "preview")  # the last two are not in shared memory
 
 
 class Stamper:

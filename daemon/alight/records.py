@@ -11,6 +11,7 @@ Point = tuple[float, float]  # north, east
 Vector = tuple[float, float, float]  # north, east, down
 Series = tuple[tuple[float, ...], ...]  # rows of a time and then values, oldest first
 Request = Literal["land", "cancel"]
+NEVER = -1e9  # a time long ago, which JSON can hold
 METRES_A_DEGREE = 111_319.5
 FENCE_MARGIN = 3.0  # metres; more than ArduCopter's own, inside which it would stop short
 DISAGREES = "picture and motion disagree"  # the blindness that also voids what was seen before
@@ -72,6 +73,10 @@ class Aircraft(Record, frozen=True):
     channels: tuple[int | None, ...] = ()  # RC channels 1 to 18; empty without a working receiver
     gimbal_rival: int | None = None  # 256 x system + component of whoever controls the gimbal, unless nobody or alight
 
+    @property
+    def place(self) -> Position | None:
+        return self.origin.locate(*self.position) if self.origin and self.position else None
+
 
 class Briefing(Record, frozen=True):
     """From the flight side to the vision side."""
@@ -84,7 +89,8 @@ class Briefing(Record, frozen=True):
     goal: Point | None = None  # the place to pass a verdict on
     choosing: bool = False  # fresh sites are wanted
     landing: bool = False  # so the network must see every frame
-    doing: str = ""  # the landing's state in words, for those who draw it
+    watched: bool = False  # someone wants previews
+    recording: bool = False  # the flight log wants pictures
 
 
 class Truth(Record, frozen=True):
@@ -104,6 +110,18 @@ class Target(Record, frozen=True):
     direction: Vector
     size: float  # degrees, by the root of its area
     shape: float  # width for its height
+
+
+class Outline(Record, frozen=True):
+    """Something ahead, by the directions to its edges."""
+
+    track: int | None
+    label: str
+    left: float  # degrees from north, or from the nose if the heading is not known
+    right: float
+    top: float  # metres up for each metre away
+    bottom: float
+    whole: tuple[bool, bool, bool, bool]  # for left, top, right and bottom: not cut by the picture's edge
 
 
 class Follow(Record, frozen=True):
@@ -135,6 +153,7 @@ class Outlook(Record, frozen=True):
     sites: tuple[Verdict, ...] = ()  # best first
     goal: Verdict | None = None
     crowd_on_path: bool = False
+    period: float = 0.0  # the usual seconds between the frames that the network sees
 
 
 class Sight(Record, frozen=True):
@@ -153,6 +172,7 @@ class Inputs(Record, frozen=True):
     request: Request | None = None
     crowd_below: bool = False
     inhibit: str | None = None  # why alight may not command the aircraft
+    unfit: bool = False  # for want of a ground camera or a model, it would never find a place
 
 
 class Command(Record, frozen=True, tag=True):
@@ -212,3 +232,19 @@ class Answer(Command, frozen=True):
 
     result: Literal["started", "done", "busy", "refused"]
     reason: str
+
+
+class Mention(Command, frozen=True):
+    """A place, for a ground station that has only the telemetry radio."""
+
+    what: str
+    position: Position
+
+
+class Ranges(Command, frozen=True):
+    """Obstacles whose distance is measured: degrees from the nose to the left and right edge, and metres."""
+
+    spans: tuple[Vector, ...]
+
+
+AnyCommand = Goto | Relocate | SteerTo | SetMode | LookDown | TakeGimbal | Aim | FreeGimbal | Sound | Say | Answer

@@ -39,7 +39,7 @@ class Recorder:
 
     def _follow(self) -> None:
         before = None
-        for frame in self._frames:
+        for frame in filter(None, self._frames):
             self.size, grey = frame.size, thumbnails(frame.picture, frame.size[0] / WIDTH)[1]
             if self.recording:
                 self.motions.append((frame.time, None if before is None else camera_motion(before, grey)))
@@ -75,7 +75,8 @@ def main(args: argparse.Namespace, config: Config) -> int:
                 positions.update(row for row in autopilot.telemetry.positions if -row[3] > LEAST_HEIGHT)
                 attitudes.update(autopilot.telemetry.gimbal if config.camera.gimbal else autopilot.telemetry.attitudes)
         recorder.recording = False
-        autopilot.send(Say("calibration flight recorded"), aircraft, now)
+        if aircraft:
+            autopilot.send(Say("calibration flight recorded"), aircraft, now)
     found = calibrate(
         Sortie(recorder.size, tuple(sorted(positions)), tuple(sorted(attitudes)), recorder.motions), config.camera
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import UserError
+from ..labels import GROUND_LABELS
 from ..messages import Detections
 
 Colour = tuple[int, int, int]
@@ -41,13 +42,13 @@ def annotate(picture: Array, found: Detections, alerts: list[str], tracks: bool 
     for each in found.objects:
         x0, y0, x1, y1 = (round(value * zoom) for value in each.box)
         colour = {"person": PERSON, "drone": DANGER}.get(each.label, OTHER)
-        if found.camera == "sky":  # a box that touched so small a thing would hide it
+        if found.camera == "sky" or each.label not in GROUND_LABELS:  # a box that touched a small thing would hide it
             x0, y0, x1, y1 = x0 - 4, y0 - 4, x1 + 4, y1 + 4
             words = f"{each.label} {each.track}" if tracks and each.track else each.label
             text(picture, words, (x0 + 2, y0 - 7 if y0 > 24 else y1 + 16), WHITE, 0.5 * unit)
-        cv2.rectangle(picture, (x0, y0), (x1, y1), colour, round(unit))
-        if found.camera != "sky" and tracks and each.track and y1 - y0 > 28 * unit:
+        elif tracks and each.track and y1 - y0 > 28 * unit:
             text(picture, str(each.track), (x0 + 2, y0 - 5), colour, 0.4 * unit)
+        cv2.rectangle(picture, (x0, y0), (x1, y1), colour, round(unit))
     for row, words in enumerate(alerts, 1):
         text(picture, words.upper(), (12, round(32 * unit * row)), DANGER, 0.8 * unit)
     return picture

@@ -11,8 +11,22 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+from msgspec.structs import replace
+
 from .. import config
 from ..errors import UserError
+from ..links.systemd import Lines
+
+
+def _between(kind: type, least: float, most: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        value: float = kind(text)
+        if not least <= value <= most:
+            raise argparse.ArgumentTypeError(f"{text} is not between {least} and {most}")
+        return value
+
+    return number
+
 
 # Flags that are short for a config key.
 KEYS = {
@@ -24,7 +38,10 @@ KEYS = {
     "min_score": "min_score",
 }
 OPTIONS: dict[str, dict[str, Any]] = {
-    "--camera": {"metavar": "SOURCE", "help": "/dev/videoN, rtsp://..., a video, a folder of pictures, or sim"},
+    "--camera": {
+        "metavar": "SOURCE",
+        "help": "/dev/videoN, csi, rtsp://, udp://, rtp://, gst:..., a file or folder, or sim",
+    },
     "--role": {"help": "what the camera looks at: ground, sky or ahead"},
     "--mavlink": {"metavar": "URL", "help": "/dev/serial0, udpin:HOST:PORT, udpout:HOST:PORT or tcp:HOST:PORT"},
     "--model": {"metavar": "M", "help": "a shipped model's name, a bundle's folder, or a YOLO export"},
@@ -33,22 +50,28 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--json": {"action": "store_true", "help": "one message a line"},
     "--out": {"metavar": "DIR", "type": Path, "help": "folder for annotated pictures and video"},
     "--connect": {"metavar": "ADDRESS", "help": "where the daemon publishes (default: zmq.publish)"},
+    "--telemetry": {
+        "metavar": "FILE",
+        "type": Path,
+        "help": "a DJI .srt or MAVLink .tlog (default: the one of the video's name)",
+    },
+    "--offset": {
+        "metavar": "SECONDS",
+        "type": _between(float, -1e6, 1e6),
+        "help": "how far into the telemetry the video starts",
+    },
+    "--height": {
+        "metavar": "METRES",
+        "type": _between(float, 1, 1e4),
+        "help": "above the ground, where no tag gives it",
+    },
 }
+RECORDED = "--telemetry", "--offset", "--height"
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message} (see {self.prog} --help)")
-
-
-def _between(kind: type, least: float, most: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        value: float = kind(text)
-        if not least <= value <= most:
-            raise argparse.ArgumentTypeError(f"{text} is not between {least} and {most}")
-        return value
-
-    return number
 
 
 def build_parser() -> Parser:
@@ -70,7 +93,14 @@ def build_parser() -> Parser:
     add("demo", "watch the whole system land a simulated aircraft", "--json", "--out")
     add("run", "the daemon", "--camera", "--role", "--mavlink", "--model", "--min-score")
     analyze = add(
-        "analyze", "go through recorded pictures or video", "--role", "--model", "--min-score", "--json", "--out"
+        "analyze",
+        "go through recorded pictures or video",
+        "--role",
+        "--model",
+        "--min-score",
+        "--json",
+        "--out",
+        *RECORDED,
     )
     analyze.add_argument("paths", metavar="PATH", type=Path, nargs="+", help="pictures, videos or folders")
     add("watch", "print what a daemon publishes", "--connect", "--json").add_argument(
@@ -87,7 +117,9 @@ def build_parser() -> Parser:
         "track", metavar="TRACK", nargs="?", type=_between(int, 1, 2**63 - 1), help="default: any confirmed drone"
     )
     which.add_argument("--stop", action="store_true", help="follow nothing until asked again")
-    sim = add("sim", "fly simulated landings, or with --role sky follow intruders", "--role", "--model", "--json")
+    sim = add(
+        "sim", "fly simulated landings; with --role, follow intruders or avoid obstacles", "--role", "--model", "--json"
+    )
     sim.add_argument("--ground", metavar="PICTURE", type=Path, help="land on this picture, taken from straight above")
     sim.add_argument(
         "--width", metavar="METRES", type=_between(float, 5, 2000), help="how wide the picture's ground is"
@@ -96,17 +128,41 @@ def build_parser() -> Parser:
     sim.add_argument("--seed", metavar="N", type=_between(int, 0, 2**32), default=0, help="of the first flight")
     calibrate = add("calibrate", "find the camera's field of view, mount and delay in flight", "--camera", "--mavlink")
     calibrate.add_argument("--seconds", type=_between(float, 15, 600), default=40, help="of flight to record")
+    add("console", "serve the web console for a running daemon", "--connect")
+    replay = add("replay", "play a flight log into the console, or check or report on it", "--json")
+    replay.add_argument("log", metavar="LOG", type=Path)
+    replay.add_argument("--check", action="store_true", help="show where today's policies would decide otherwise")
+    replay.add_argument("--report", metavar="FILE", type=Path, help="write a one-page HTML report")
+    replay.add_argument("--speed", metavar="X", type=_between(float, 0.1, 100), default=1, help="in the console")
+    survey = add("survey", "map building sites and vacant land", "--model", "--min-score", *RECORDED)
+    survey.add_argument("paths", metavar="PATH", type=Path, nargs="+", help="photos, videos or folders")
+    survey.add_argument("--out", metavar="DIR", type=Path, required=True, help="for the GeoJSON, CSV and report")
+    survey.add_argument("--earlier", metavar="PATH", type=Path, help="an earlier survey, to mark what is new")
+    ros = add("ros", "bridge to ROS 2", "--connect", "--role", "--model", "--min-score")
+    ros.add_argument("--ros-args", nargs=argparse.REMAINDER, default=[], help="for ROS, such as -r image:=/camera")
+    add(
+        "doctor",
+        "check the board, and say how to fix what is wrong",
+        "--camera",
+        "--role",
+        "--mavlink",
+        "--model",
+        "--json",
+    )
+    add("engines", "build the TensorRT engines for this board's GPU", "--role", "--model")
+    add("keys", "make keys for ZeroMQ and the console")
     add("bench", "time each stage on this board", "--role", "--model", "--json")
     return parser
 
 
 def guarded(work: Callable[[], int]) -> int:
-    logging.basicConfig(level=logging.INFO, format="alight: %(message)s")
+    logging.basicConfig(level=logging.INFO, handlers=[handler := logging.StreamHandler()])
+    handler.setFormatter(Lines())
     try:
         status = work()
         sys.stdout.flush()
     except UserError as error:
-        print("alight:", *str(error).splitlines(), file=sys.stderr)
+        logging.error("%s", " ".join(str(error).splitlines()))
         return 2
     except KeyboardInterrupt:
         return 130
@@ -119,13 +175,15 @@ def guarded(work: Callable[[], int]) -> int:
 def _dispatch() -> int:
     args = build_parser().parse_args()
     given = {key: value for flag, key in KEYS.items() if (value := getattr(args, flag, None)) is not None}
-    if args.command != "run" and given.get("camera.role") in config.load(args.config, args.set).cameras:
+    if args.command not in ("run", "doctor") and given.get("camera.role") in config.load(args.config, args.set).cameras:
         # The role picks one of the further cameras, so the other flags are that camera's.
         role = given.pop("camera.role")
         given = {f"cameras.{role}.{key}" if key in ("model", "input_size") else key: v for key, v in given.items()}
     flags = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items())
     each = config.load(args.config, [*args.set, *flags]).each_camera()
     settings = next((one for one in each if one.camera.role == getattr(args, "role", None)), each[0])
+    if settings is not each[0]:
+        settings = replace(settings, cameras={})
     # Each command imports only what it needs: the flight side never loads OpenCV.
     status: int = importlib.import_module(f".{args.module}", __package__).main(args, settings)
     return status

@@ -37,6 +37,17 @@ def describe(message: dict[str, Any]) -> str:
         case {"topic": "pursuit", "alert_seconds": seconds}:
             outcome = f"alert after {seconds} s, centred in {message['centred']:.0%} of frames"
             return f"intruder {message['seed']}: {'NO ALERT' if seconds is None else outcome}"
+        case {"topic": "advice", "linear": (forward, right, _), "angular": (_, _, yaw)}:
+            why = message["blind"] or (f"contact in {message['contact']:.1f} s" if message["contact"] else "no contact")
+            return f"advice: forward {forward:.1f} m/s, right {right:.1f} m/s, turn {yaw:.0f} degrees/s; {why}"
+        case {"topic": "passage"}:
+            outcome = "COLLIDED" if message["collided"] else "reached the goal" if message["reached"] else "GAVE UP"
+            return f"run {message['seed']}: {outcome} after {message['seconds']} s, clearance {message['clearance']} m"
+        case {"topic": "summary"}:
+            alerts = (f"{kind} {number} {state}" for number, kind, state, _ in message["alerts"])
+            return "; ".join(filter(None, [message["health"], message["problem"], message["landing"], *alerts]))
+        case {"topic": "preview", "found": found}:
+            return f"preview of {found['camera']} frame {found['frame']}"
         case {"topic": "landing"}:
             return f"landing {message['state']}: {message['reason']}"
         case {"topic": "status"}:

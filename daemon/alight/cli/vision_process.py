@@ -1,8 +1,11 @@
 """The program that the daemon starts for its vision side."""
 
+import contextlib
+import gc
+import math
 import os
+import signal
 import sys
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,56 +14,45 @@ from ..cameras.frame import Frame
 from ..cameras.newest import Newest
 from ..config import Config
 from ..daemon.child import Parent
+from ..daemon.previews import Previews
 from ..daemon.vision import Vision
 from ..links.shm import Slot
 from ..perception.models import load_detector
 from .main import guarded
 
+NICENESS = 5  # above the flight side's, whose ticks must never wait for a core
 
-def open_camera(config: Config, simulator: Slot) -> Iterator[Frame]:
+
+def open_camera(config: Config, simulator: Slot) -> Iterator[Frame | None]:
     if config.camera.kind == "sim":
         from ..sim import live
 
-        return (live.sky_camera if config.camera.role == "sky" else live.camera)(config, simulator)
-    return (
-        sources.play(Path(config.camera.source))
-        if config.camera.kind == "recording"
-        else sources.capture(config.camera)
-    )
+        return live.camera(config, simulator)
+    if config.camera.kind == "recording":
+        return sources.play(Path(config.camera.source))
+    return sources.capture(config.camera)
 
 
 def main() -> int:
+    with contextlib.suppress(OSError):
+        os.nice(NICENESS)
     parent = Parent()
-    config, film, busy, leaving = parent.orders.config, None, threading.Lock(), threading.Event()
-    if parent.orders.video and parent.orders.inset:
-        from .film import Film, Inset
-
-        inset = Slot(parent.orders.inset)
-        film = Film(Path(parent.orders.video), config, inset) if config.camera.role == "ground" else Inset(inset)
-
-    def leave() -> None:
-        """At once, since the camera's thread may be stuck in a read."""
-        leaving.set()
-        if film and busy.acquire(timeout=3):
-            film.close()
-        os._exit(0)
-
-    parent.when_gone(leave)
-    vision = Vision(config, load_detector(config), live=config.camera.kind != "recording")
-    frames = Newest(open_camera(config, Slot(parent.orders.simulator)))
-    if config.camera.kind != "recording":  # a recording may yet prove unreadable
-        parent.ring()
-    for frame in frames:
-        if leaving.is_set():
-            continue
-        briefing = parent.briefing()
-        with busy:
-            if (sight := vision.carry(frame, briefing)) is None:
-                seen, briefing = vision.perceive(frame), parent.briefing()
-                sight = vision.place(seen, briefing)
+    # At once, and the camera's program too, since either may be stuck in a read.
+    parent.when_gone(lambda: os.killpg(0, signal.SIGKILL))
+    config, live = parent.config, parent.config.camera.kind != "recording"
+    vision, previews = Vision(config, load_detector(config), live), Previews(config)
+    gc.freeze()
+    for frame in Newest(open_camera(config, parent.simulator), sources.PATIENCE.get(config.camera.kind, math.inf)):
+        if frame is None:
+            if live:  # a recording may yet prove unreadable
+                parent.ring()
+        elif sight := vision.carry(frame, parent.briefing):
             parent.ring(sight)
-            if film:
-                film.add(vision, sight, briefing)
+        else:
+            seen, briefing = vision.perceive(frame), parent.briefing()
+            parent.ring(sight := vision.place(seen, briefing))
+            if pictures := previews.make(vision, sight, briefing):
+                parent.ring(pictures)
     return 0
 
 

@@ -1,17 +1,18 @@
-"""Turns sights into `alert` messages."""
+"""Turns sights into `alert` messages, and those of the forward camera into `advice` too."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from ..config import Config
-from ..messages import Alert, Detections, Position
+from ..messages import Advice, Alert, Detections, Position
 from ..policy import alerts, intruders
 from ..policy.angles import pitch_and_yaw
-from ..records import FROZEN, Sight
+from ..records import FROZEN, Aircraft, Sight
 from ..world.bearings import targets
 from ..world.poses import LEVEL, Carriage
+from .advising import Advising
 
 
 class Alerting:
@@ -25,12 +26,25 @@ class Alerting:
         """Start on an unrelated recording."""
         self.active: dict[str | int, Alert] = {}  # by kind, or by the intruder's number
         self.sky, self._numbers = intruders.State(), dict[int, int]()
-        self._crowd = self._below = alerts.Watch()
+        self._crowd = self._below = self._ahead = alerts.Watch()
+        self._advising = Advising(self._config)
 
-    def see(self, sight: Sight, position: Position | None = None, carriage: Carriage = LEVEL) -> list[Alert]:
+    def see(
+        self,
+        sight: Sight,
+        position: Position | None = None,
+        carriage: Carriage = LEVEL,
+        aircraft: Aircraft | None = None,
+    ) -> Sequence[Alert | Advice]:
         found, time = sight.detections, sight.outlook.time
         if found.carried:
             return []
+        if found.camera == "ahead":
+            advice = self._advising.see(sight, aircraft, carriage)
+            self._ahead = (
+                alerts.step(self._ahead, time, self._advising.state.threat) if not advice.blind else self._ahead
+            )
+            return [advice, *self.set("obstacle", self._ahead.active, position, found)]
         if found.camera == "sky":
             drones = [each for each in found.objects if each.label == "drone" and each.track]
             drones *= found.blind != FROZEN

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -12,70 +13,90 @@ import msgspec
 
 from ..config import Config
 from ..links.shm import Slot
-from ..records import Briefing, Record, Sight
+from ..messages import Preview
+from ..records import NEVER, Briefing, Record, Sight, Truth
 
 log = logging.getLogger(__name__)
-START_SECONDS, HUNG_SECONDS, RESTART_SECONDS = 60.0, 8.0, 0.5
+START_SECONDS, RESTART_SECONDS, LONGEST_PAUSE, PROBLEM_SECONDS = 60.0, 0.5, 1.5, 5.0
+# Silence for this many times a frame's latency is a hang, within these seconds.
+HUNG_FRAMES, HUNG_SECONDS = 5, (1.5, 8.0)
+# A carried sight has a slot apart, since one follows a key frame's too soon for that to have been read.
+SLOTS = "briefings", "simulator", "carried", "sights", "pictures"
 
 
 class Orders(Record, frozen=True):
     """What the child is started with. The numbers are file descriptors that it inherits."""
 
     config: Config
-    briefings: int
-    sights: int
-    carried: int  # apart, since one follows a key frame's sight too soon for that to have been read
+    slots: dict[str, int]
     bell: int
-    simulator: int  # the simulator's own state, for the `sim` camera alone
-    video: str | None
-    inset: int | None  # where the sky camera leaves its picture, for that video
+
+
+class Pictures(Record, frozen=True):
+    live: list[Preview] = []  # for those who watch
+    kept: list[Preview] = []  # for the flight log
 
 
 class Child:
     """The flight side's end. `module` is the program to run."""
 
-    def __init__(self, module: str, config: Config, video: str | None, inset: Slot | None, now: float) -> None:
-        self._module, self.camera = module, config.camera
-        self.briefings, self._sights, self._carried, self.simulator = (Slot.create() for _ in range(4))
+    def __init__(self, module: str, config: Config, now: float) -> None:
+        self._module, self.camera, self._slots = module, config.camera, {name: Slot.create() for name in SLOTS}
         self.bell, ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        slots = self.briefings.fd, self._sights.fd, self._carried.fd
-        self._orders = Orders(config, *slots, ring, self.simulator.fd, video, inset.fd if inset else None)
-        self._decoder, self._sequences = msgspec.msgpack.Decoder(Sight), dict[int, int]()
+        self._orders = Orders(config, {name: slot.fd for name, slot in self._slots.items()}, ring)
+        self._sequences, self._failed, self._pause = dict.fromkeys(SLOTS, 0), NEVER, RESTART_SECONDS
         self.ready = self._rested = False
         self._start(now)
 
     def _start(self, now: float) -> None:
-        orders = self._orders
-        shared = (
-            orders.briefings,
-            orders.sights,
-            orders.carried,
-            orders.bell,
-            orders.simulator,
-            *filter(None, [orders.inset]),
-        )
-        # Its own process group, so that Ctrl-C reaches the parent alone, which then stops it in good order.
+        # Its own process group, so that Ctrl-C reaches the parent alone, and a kill takes its camera program too.
         self._process = subprocess.Popen(
-            [sys.executable, "-m", self._module], stdin=subprocess.PIPE, pass_fds=shared, preexec_fn=os.setpgrp
+            [sys.executable, "-m", self._module],
+            stdin=subprocess.PIPE,
+            pass_fds=(*self._orders.slots.values(), self._orders.bell),
+            start_new_session=True,
+            bufsize=0,
         )
         assert self._process.stdin
-        self._process.stdin.write(msgspec.json.encode(orders) + b"\n")
-        self._process.stdin.flush()
-        self._started, self._due, self._rested = now, now + START_SECONDS, False
+        with contextlib.suppress(BrokenPipeError):
+            self._process.stdin.write(msgspec.json.encode(self._orders) + b"\n")
+        self._started, self._due, self._rested, self._patience = now, now + START_SECONDS, False, HUNG_SECONDS[1]
+
+    def _kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+
+    def _fresh(self, name: str) -> bytes | None:
+        slot = self._slots[name]
+        if slot.sequence == self._sequences[name] or (value := slot.read()) is None:
+            return None
+        self._sequences[name] = value.sequence
+        return value.payload
 
     def sights(self, now: float) -> list[Sight]:
         """Call when the bell rings."""
         os.read(self.bell, 4096)
-        self.ready, self._due, fresh = True, now + HUNG_SECONDS, []
-        for slot in self._carried, self._sights:  # in this order, a carried sight never comes before its key frame's
-            if (value := slot.read()) and value.sequence != self._sequences.get(slot.fd, 0):
-                self._sequences[slot.fd] = value.sequence
-                fresh.append(self._decoder.decode(value.payload))
+        # In this order, a carried sight never comes before its key frame's.
+        fresh = [msgspec.msgpack.decode(p, type=Sight) for name in ("carried", "sights") if (p := self._fresh(name))]
+        for sight in (each for each in fresh if not each.detections.carried):
+            patience = max(HUNG_FRAMES * (now - sight.outlook.time), HUNG_SECONDS[0], 0.7 * self._patience)
+            self._patience, self._pause = min(patience, HUNG_SECONDS[1]), RESTART_SECONDS
+        self.ready, self._due = True, now + self._patience
         return sorted(fresh, key=lambda sight: sight.outlook.time)
+
+    def pictures(self) -> Pictures:
+        payload = self._fresh("pictures")
+        return msgspec.msgpack.decode(payload, type=Pictures) if payload else Pictures()
+
+    def brief(self, briefing: Briefing, truth: Truth | None) -> None:
+        self._slots["briefings"].write(msgspec.msgpack.encode(briefing))
+        if truth:
+            self._slots["simulator"].write(msgspec.msgpack.encode(truth))
 
     def rest(self, now: float) -> None:
         """Free the board, its memory and the camera's bus. `supervise` starts it again."""
-        self._process.kill()
+        if not self._rested:
+            self._kill()
         self._due, self._rested = now, True
 
     def supervise(self, now: float) -> int | None:
@@ -83,34 +104,37 @@ class Child:
         status, recording = self._process.poll(), self.camera.kind == "recording"
         if status is None:
             if now > self._due and not recording:
-                self._process.kill()
+                self._kill()
         elif (recording and not (self._rested and status < 0)) or (not self.ready and status > 0):
             return status if status >= 0 else 1
-        elif now - self._started > RESTART_SECONDS:
-            log.log(
-                logging.DEBUG if now > self._due else logging.WARNING,
-                "the vision process ended (%d); restarting",
-                status,
-            )
+        elif now - self._started > self._pause:
+            if not self._rested:
+                how = "hung" if now > self._due else f"ended with status {status}"
+                log.warning("the %s camera's vision process %s; restarting", self.camera.role, how)
+                self._failed, self._pause = now, min(2 * self._pause, LONGEST_PAUSE)
             self.stop()
             self._start(now)
         return None
 
+    def problem(self, now: float) -> str | None:
+        return f"{self.camera.role} vision restarted" if now - self._failed < PROBLEM_SECONDS else None
+
     def stop(self) -> None:
-        try:
-            self._process.communicate(timeout=4)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
+        assert self._process.stdin
+        self._process.stdin.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        self._kill()
 
 
 class Parent:
     """The vision side's end."""
 
     def __init__(self) -> None:
-        self.orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
-        self._briefings, self._sights = Slot(self.orders.briefings), Slot(self.orders.sights)
-        self._carried = Slot(self.orders.carried)
-        self._decoder = msgspec.msgpack.Decoder(Briefing)
+        orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
+        self.config, self._bell = orders.config, orders.bell
+        self._slots = {name: Slot(fd) for name, fd in orders.slots.items()}
+        self.simulator = self._slots["simulator"]
 
     def when_gone(self, action: Callable[[], None]) -> None:
         """The parent closes our input to stop us, and so does its death."""
@@ -122,12 +146,13 @@ class Parent:
         threading.Thread(target=watch, daemon=True).start()
 
     def briefing(self) -> Briefing:
-        value = self._briefings.read()
-        return self._decoder.decode(value.payload) if value else Briefing()
+        value = self._slots["briefings"].read()
+        return msgspec.msgpack.decode(value.payload, type=Briefing) if value else Briefing()
 
-    def ring(self, sight: Sight | None = None) -> None:
-        """Hand over a sight, or with none just say that the model is loaded."""
-        if sight:
-            (self._carried if sight.detections.carried else self._sights).write(msgspec.msgpack.encode(sight))
+    def ring(self, news: Sight | Pictures | None = None) -> None:
+        """Hand something over, or with nothing just say that the model is loaded and the loop turns."""
+        if news:
+            name = "pictures" if isinstance(news, Pictures) else "carried" if news.detections.carried else "sights"
+            self._slots[name].write(msgspec.msgpack.encode(news))
         with contextlib.suppress(BlockingIOError, BrokenPipeError):
-            os.write(self.orders.bell, b"!")
+            os.write(self._bell, b"!")

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Literal
 
-from ..config import Camera, Config
+from ..config import Config
 from ..links.mavlink.telemetry import Telemetry
 from ..messages import Gimbal, Message
 from ..policy import gimbal, intruders
@@ -21,8 +21,8 @@ Reply = Callable[[Answer], None]
 class Following:
     def __init__(self, config: Config, telemetry: Telemetry | None, publish: Callable[[Message], None]) -> None:
         self._settings, self._telemetry, self._publish = config.gimbal, telemetry, publish
-        self._cameras: dict[str, Camera] = {each.camera.role: each.camera for each in config.each_camera()}
-        self.state, self._latest = gimbal.State(), dict[str, tuple[Sight, Carriage]]()
+        self._cameras = config.by_role
+        self.state, self._latest = gimbal.State(), dict[str, Sight]()
         on_gimbal = {role for role, camera in self._cameras.items() if camera.gimbal}
         self._control, self._watches_sky = config.control, on_gimbal != {"ground"}
         self._asked: deque[tuple[Follow, Reply]] = deque(maxlen=16)
@@ -45,10 +45,8 @@ class Following:
             return Carriage(rotation(0, math.radians(pitch), math.radians(yaw + (heading or 0))), heading)
         return Carriage(from_quaternion(turn), heading)
 
-    def see(self, sight: Sight) -> Carriage:
-        role = sight.detections.camera
-        self._latest[role] = sight, self.carriage(role, sight.outlook.time)
-        return self._latest[role][1]
+    def see(self, sight: Sight) -> None:
+        self._latest[sight.detections.camera] = sight
 
     def ask(self, request: Follow, reply: Reply) -> None:
         self._asked.append((request, reply))
@@ -56,11 +54,11 @@ class Following:
     def _sighting(self, role: str, track: int) -> gimbal.Sighting | None:
         if role not in self._latest:
             return None
-        sight, carriage = self._latest[role]
+        sight = self._latest[role]
         wanted = [each for each in sight.detections.objects if each.track == track]
         if not wanted or sight.detections.blind == FROZEN:
             return None
-        target = targets(sight.detections, wanted, self._cameras[role], carriage.turn)[0]
+        target = targets(sight.detections, wanted, self._cameras[role], self.carriage(role, sight.outlook.time).turn)[0]
         return gimbal.Sighting(role, track, sight.outlook.time, target.direction)
 
     def _followed(self, chase: gimbal.Chase, sky: intruders.State) -> gimbal.Sighting | None:
@@ -91,10 +89,8 @@ class Following:
             return found[0]
         return None
 
-    def tick(
-        self, now: float, aircraft: Aircraft | None, sky: intruders.State, landing: bool, taken_over: bool
-    ) -> list[Command]:
-        chase, held, telemetry = self.state.chase, self.state.camera, self._telemetry
+    def inputs(self, now: float, aircraft: Aircraft | None, sky: intruders.State, landing: bool) -> gimbal.Inputs:
+        chase, telemetry = self.state.chase, self._telemetry
         body = telemetry.get("ATTITUDE", now) if telemetry else None
         role = chase.camera if chase else "sky" if "sky" in self._cameras else "ground"
         heading = math.degrees(body.yaw) if body and self._cameras[role].kind != "recording" else 0.0
@@ -104,7 +100,8 @@ class Following:
             key=lambda each: (bool(each.closing), each.target.size),
             default=None,
         )
-        inputs = gimbal.Inputs(
+        camera = self._cameras[role]
+        return gimbal.Inputs(
             now,
             aircraft,
             heading,
@@ -113,12 +110,13 @@ class Following:
             gimbal.Sighting("sky", first.target.track, first.seen, first.target.direction) if first else None,
             self._choice(now, landing),
             landing,
-            taken_over,
-            self._watches_sky,
+            watches_sky=self._watches_sky,
+            mount=camera.turned[1:] if camera.gimbal else (0.0, 0.0),
         )
-        camera = self._cameras[role]
-        mount = camera.turned[1:] if camera.gimbal else (0.0, 0.0)
-        self.state, commands = gimbal.step(self.state, inputs, self._settings, mount)
+
+    def tick(self, inputs: gimbal.Inputs) -> list[Command]:
+        now, landing, held = inputs.now, inputs.landing, self.state.camera
+        self.state, commands = gimbal.step(self.state, inputs, self._settings)
         (pitch, yaw), now_chasing = self.state.aim, self.state.chase
         if now_chasing is None or now_chasing.since == now:
             self._intruder = -1

@@ -1,112 +1,113 @@
 """The live daemon: the flight side's loop, and the links around it."""
 
 import contextlib
+import gc
 import logging
 import math
 import signal
-import statistics
+import sys
+import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-import msgspec
 import zmq
+from msgspec.structs import replace
 
 from ..config import Config
 from ..links import systemd
 from ..links.bus import Ask
 from ..links.mavlink.autopilot import Autopilot
 from ..links.mavlink.wire import Port
-from ..links.shm import Slot
-from ..messages import Message, Rate, Status
-from ..records import Answer
+from ..messages import Alert, Message
+from ..records import NEVER, Answer
 from .child import Child
 from .flight import TICK, FlightSide
+from .health import Health
 from .outputs import Outputs
 
 log = logging.getLogger(__name__)
 STATUS_SECONDS, SOONEST_STATUS = 1.0, 0.05
-RATE_SECONDS = 2.0
-
-
-def _rate(frames: deque[tuple[float, float]], now: float) -> Rate:
-    recent = [(at, latency) for at, latency in frames if now - at < RATE_SECONDS]
-    if not recent:
-        return Rate(0.0, None)
-    span, latency = recent[-1][0] - recent[0][0], statistics.median(latency for _, latency in recent)
-    return Rate(round((len(recent) - 1) / span, 1) if span else 0.0, round(latency, 4))
+WATCHDOG_TICKS = 25
+PICTURES_AFTER_ALERT = 3.0  # seconds
 
 
 class Daemon:
-    def __init__(
-        self,
-        config: Config,
-        vision_module: str,
-        listener: Callable[[Message], None] | None = None,
-        video: str | None = None,
-    ) -> None:
-        self._config, self._listener = config, listener
+    def __init__(self, config: Config, vision_module: str, listener: Callable[[Message], None] | None = None) -> None:
+        self._listener = listener
         with contextlib.ExitStack() as stack:
             port = stack.enter_context(contextlib.closing(Port(config.mavlink))) if config.mavlink.url else None
-            self.flight = FlightSide(config, Autopilot(port, config) if port else None, self._publish, time.monotonic())
-            self._outputs = Outputs(config, stack)
-            self._children, inset = dict[str, Child](), Slot.create() if video else None
+            autopilot = Autopilot(port, config) if port else None
+            self.flight = FlightSide(config, autopilot, self._publish, time.monotonic(), self._record)
+            self._outputs, self._health = Outputs(config, stack), Health(config, self.flight)
+            self._children, self._stopping = dict[str, Child](), threading.Event()
             for each in config.each_camera():
-                self._children[each.camera.role] = child = Child(vision_module, each, video, inset, time.monotonic())
+                self._children[each.camera.role] = child = Child(vision_module, each, time.monotonic())
                 stack.callback(child.stop)
             self._stack = stack.pop_all()
-        self._frames = {role: deque[tuple[float, float]](maxlen=256) for role in self._children}  # arrival, latency
-        self._status_at = self._status_due = -math.inf
-        self._stopping = False
+        self._status_at = self._status_due = self._summary_due = self._pictures_until = NEVER
+        self.address, self._ticks = self._outputs.bus.address, 0
 
     def stop(self, *_: object) -> None:
-        self._stopping = True
+        self._stopping.set()
 
     def run(self) -> int:
         """Until stopped, or every camera was a recording and has ended. Returns the exit status."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.stop)
+        threading.Thread(target=self._health.sensors.keep_reading, args=(self._stopping,), daemon=True).start()
+        sys.setswitchinterval(0.001)  # the longest that another thread keeps a tick waiting
+        gc.freeze()  # a full collection would otherwise go through all of pymavlink
+        with systemd.logging_aside(), self._stack:
+            status = self._loop()
+            systemd.notify("STOPPING=1")
+        return status
+
+    def _loop(self) -> int:
         bus, poller = self._outputs.bus, zmq.Poller()
         for source in (*(child.bell for child in self._children.values()), bus.publisher, bus.requests):
             poller.register(source, zmq.POLLIN)
         due, status = time.monotonic(), None
-        with self._stack:
-            while not self._stopping:
-                events = dict(poller.poll(max(math.ceil((due - time.monotonic()) * 1000), 0)))
-                now = time.monotonic()
-                for child in self._children.values():
-                    if child.bell in events:
-                        self._see(child, now)
-                if status is not None:  # only now, so that a recording's last frame is published
-                    return status
-                if bus.publisher in events and bus.newcomer():
-                    self._status_due = min(self._status_due, self._status_at + SOONEST_STATUS)
-                if bus.requests in events and (asked := bus.receive()):
-                    self._request(asked[1], partial(bus.answer, asked[0]))
-                if now >= due:
-                    due = max(due + TICK, now)
-                    self._tick(now)
-                    ends = [self._supervise(child, now) for child in self._children.values()]
-                    status = next(filter(None, ends), None if None in ends else 0)
-                if now >= self._status_due:
-                    self._send_status(now)
-            systemd.notify("STOPPING=1")
+        while not self._stopping.is_set():
+            events = dict(poller.poll(max(math.ceil((due - time.monotonic()) * 1000), 0)))
+            for child in self._children.values():
+                if child.bell in events:
+                    self._see(child, time.monotonic())
+            if status is not None:  # only now, so that a recording's last frame is published
+                return status
+            if bus.publisher in events and bus.newcomer():
+                self._status_due = min(self._status_due, self._status_at + SOONEST_STATUS)
+            if bus.requests in events and (asked := bus.receive()):
+                self._request(asked[1], partial(bus.answer, asked[0]))
+            if (now := time.monotonic()) >= due:
+                self._health.tick(now - due)
+                due = max(due + TICK, now)
+                self._tick(now)
+                ends = [self._supervise(child, now) for child in self._children.values()]
+                status = next(filter(None, ends), None if None in ends else 0)
+            if now >= self._status_due:
+                self._send_status(now)
         return 0
 
     def _publish(self, message: Message) -> None:
         self._outputs.publish(message)
+        if isinstance(message, Alert):
+            if message.state == "cleared":
+                self._health.cleared(message, time.monotonic())
+            else:
+                self._pictures_until = time.monotonic() + PICTURES_AFTER_ALERT
         if self._listener:
             self._listener(message)
 
+    def _record(self, topic: str, value: object) -> None:
+        self._outputs.record(topic, value)
+
     def _supervise(self, child: Child, now: float) -> int | None:
-        if child.camera.role == "ground":
-            return child.supervise(now)
-        if self.flight.landing:
+        if self.flight.resting(child.camera.role):
             child.rest(now)
             return None
         status, aircraft, ground = child.supervise(now), self.flight.aircraft, self._children.get("ground")
-        needed = ground and ground.camera.kind != "recording" and self.flight.autopilot
+        needed = ground and ground is not child and ground.camera.kind != "recording" and self.flight.autopilot
         # While the aircraft may be flying, another camera's failure is no reason to give up landing it.
         return None if needed and (aircraft is None or aircraft.flying) else status
 
@@ -118,40 +119,37 @@ class Daemon:
 
     def _see(self, child: Child, now: float) -> None:
         if not child.ready:
-            log.info("watching %s, publishing on %s", child.camera.name, self._outputs.bus.address)
+            log.info("watching %s, publishing on %s", child.camera.name, self.address)
             if all(other.ready for other in self._children.values() if other is not child):
                 systemd.notify("READY=1")
         for sight in child.sights(now):
             sight.detections.time = time.time() - (now - sight.outlook.time)
-            self._frames[child.camera.role].append((now, now - sight.outlook.time))
+            self._health.frame(child.camera.role, sight.outlook.time, now)
             self.flight.see(sight, now)
+        pictures = child.pictures()
+        for preview in (*pictures.live, *pictures.kept):
+            preview.time = preview.found.time = time.time() - (now - preview.clock)
+        for preview in pictures.live:
+            self._outputs.publish(preview)
+        for preview in pictures.kept:
+            self._record("preview", preview)
 
     def _tick(self, now: float) -> None:
-        self.flight.tick(now)
-        if autopilot := self.flight.autopilot:
-            for role, child in self._children.items():
-                child.briefings.write(msgspec.msgpack.encode(self.flight.briefing(now, role)))
-                if child.camera.kind == "sim" and (truth := autopilot.simulator_state(now)):
-                    child.simulator.write(msgspec.msgpack.encode(truth))
+        flight, self._ticks = self.flight, self._ticks + 1
+        flight.tick(now)
+        watched = self._outputs.bus.watched and "previews" not in self._health.load.shed
+        recording = bool(self._outputs.log) and (flight.landing or now < self._pictures_until)
+        for role, child in self._children.items():
+            truth = flight.autopilot.simulator_state(now) if flight.autopilot and child.camera.kind == "sim" else None
+            child.brief(replace(flight.briefing(now, role), watched=watched, recording=recording), truth)
+        if self._ticks % WATCHDOG_TICKS == 0:
+            systemd.notify("WATCHDOG=1")
 
     def _send_status(self, now: float) -> None:
         self._status_at, self._status_due = now, now + STATUS_SECONDS
-        rates = {role: _rate(frames, now) for role, frames in self._frames.items()}
-        flight, problems = self.flight, self.flight.problems(now)
-        firmware = flight.autopilot.firmware if flight.autopilot and flight.aircraft else None
-        status = Status(
-            health="degraded" if problems else "ok" if all(self._frames.values()) else "starting",
-            problems=problems,
-            fps=rates[self._config.camera.role].fps,
-            latency=rates[self._config.camera.role].latency,
-            temperature=systemd.temperature(),
-            alerts=flight.alerts,
-            landing=flight.state.descent.phase,
-            control=flight.grounded(now) is None,
-            autopilot=firmware.name if firmware else None,
-            position=flight.position,
-            request=self._outputs.bus.request_address,
-            cameras=rates,
-        )
+        problems = [text for child in self._children.values() if (text := child.problem(now))]
+        status = self._health.status(problems + self._outputs.problems(), self._outputs.bus.request_address, now)
         self._publish(status)
-        systemd.notify("WATCHDOG=1")
+        if now >= self._summary_due:  # never sooner, however many subscribe
+            self._summary_due = now + STATUS_SECONDS
+            self._publish(self._health.summary(status, now))

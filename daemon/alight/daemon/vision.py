@@ -1,6 +1,7 @@
 """The vision side: one frame in, one sight out. The same for live flight, `analyze` and `sim`."""
 
 import time
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -30,13 +31,14 @@ class Vision:
     def __init__(self, config: Config, detector: Detector, live: bool = False) -> None:
         self._config, self._counts = config, "person" in detector.sees.labels
         self._perceive = (SkyPerception if config.camera.role == "sky" else GroundPerception)(config, detector, live)
-        self.surveyor, self._schedule = Surveyor(config, detector.sees), Schedule(config.key_frames)
+        self.sees, self.surveyor = detector.sees, Surveyor(config, detector.sees)
+        self._schedule = Schedule(config.key_frames)
         self._carrier: Carrier | None = None
-        self._began = 0.0
+        self._began, self._period = 0.0, 0.0
 
-    def carry(self, frame: Frame, briefing: Briefing = NO_AIRCRAFT) -> Sight | None:
+    def carry(self, frame: Frame, briefing: Callable[[], Briefing] = Briefing) -> Sight | None:
         """None if the network must see this frame. In a landing it sees them all."""
-        if briefing.landing or not self._schedule.carries(frame, time.monotonic()):
+        if not self._schedule.carries(frame, time.monotonic()) or briefing().landing:
             return None
         self._carrier = self._carrier or Carrier(self.seen.frame, self._found.objects)
         found = replace(self._found, frame=frame.number, objects=self._carrier(frame), carried=True, time=0.0)
@@ -53,10 +55,12 @@ class Vision:
             outlook, gathering = self._on_the_ground(seen, briefing)
         else:
             outlook, gathering = Outlook(frame.time, seen.blind), Crowd(None, None, None, [])
+        if seen.before:  # quick to notice a slower board, and a single gap is not one
+            self._period += 0.3 * (min(frame.time - seen.before.time, 2 * self._period + 0.1) - self._period)
         self._found = Detections(role, frame.source, frame.number, frame.size, seen.objects, gathering, seen.blind)
         self._carrier, now = None, time.monotonic()
         self._schedule.keyed(frame, now - self._began, now)
-        return Sight(self._found, outlook)
+        return Sight(self._found, replace(outlook, period=self._period))
 
     def _on_the_ground(self, seen: Perceived, briefing: Briefing) -> tuple[Outlook, Crowd]:
         frame, people = seen.frame, self._config.crowd.people

@@ -14,13 +14,20 @@ from ..errors import UserError
 from ..records import Answer, Follow
 
 QUEUE = 200  # messages held for a slow subscriber, which then misses newer ones
-MOST_REQUEST_BYTES = 1024
+MOST_REQUEST_BYTES, MOST_MESSAGE_BYTES = 1024, 32 << 20
 ANSWER_MS = 3000
 Socket = zmq.Socket[bytes]
 
 
 class Ask(Follow, frozen=True, kw_only=True, omit_defaults=True):
     request: Literal["land", "cancel", "follow"]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host in ("localhost", "lo") or ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return False
 
 
 def _is_local(address: str) -> bool:
@@ -30,27 +37,33 @@ def _is_local(address: str) -> bool:
     host, _, port = rest.rpartition(":")
     if scheme == "tcp" and not (port == "*" or (port.isdecimal() and int(port) < 65536)):
         raise UserError(f"{address}: the port must be a number up to 65535")
-    try:
-        return scheme == "ipc" or host in ("localhost", "lo") or ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return False
+    return scheme == "ipc" or is_loopback(host)
 
 
-def _open(kind: int, address: str, key: str | None, serve: bool) -> Socket:
+def _secret(key: str) -> bytes:
+    return z85.encode(hashlib.sha256(key.encode()).digest())
+
+
+def server_key(key: str) -> bytes:
+    """CURVE never sends the server's public key, so only those who were given it can connect."""
+    return zmq.curve_public(_secret(key))
+
+
+def _open(kind: int, address: str, key: str | None, serve: "zmq.Context[Socket] | None" = None) -> Socket:
+    """A socket that connects, or one that listens in the context `serve`."""
     if not _is_local(address) and key is None:
         raise UserError(f"{address} is beyond loopback, so zmq.key must be set")
-    socket: Socket = zmq.Context.instance().socket(kind)
+    socket: Socket = (serve or zmq.Context.instance()).socket(kind)
     socket.linger, socket.sndhwm, socket.ipv6 = 0, QUEUE, "[" in address
-    if serve:
-        socket.maxmsgsize = MOST_REQUEST_BYTES
+    socket.maxmsgsize = MOST_REQUEST_BYTES if serve else MOST_MESSAGE_BYTES
+    # A radio link can vanish, or its other end reboot, without a word.
+    socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = 1, 3, 1, 5
     if key:
-        # CURVE never sends the server's public key, so only those who know the passphrase can connect.
-        secret = z85.encode(hashlib.sha256(key.encode()).digest())
         if serve:
-            socket.curve_server, socket.curve_secretkey = True, secret
+            socket.curve_server, socket.curve_secretkey = True, _secret(key)
         else:
             socket.curve_publickey, socket.curve_secretkey = zmq.curve_keypair()
-            socket.curve_serverkey = zmq.curve_public(secret)
+            socket.curve_serverkey = server_key(key)
     try:
         if serve:
             socket.bind(address.replace("//localhost:", "//127.0.0.1:"))
@@ -68,9 +81,10 @@ class Bus:
     """The daemon's end."""
 
     def __init__(self, settings: Zmq) -> None:
-        self.publisher = _open(zmq.XPUB, settings.publish, settings.key, serve=True)
-        self.publisher.xpub_verbose = True
-        self.requests = _open(zmq.ROUTER, settings.request, settings.key, serve=True)
+        self._context = zmq.Context()
+        self.publisher = _open(zmq.XPUB, settings.publish, settings.key, self._context)
+        self.publisher.xpub_verbose, self.watched = True, False
+        self.requests = _open(zmq.ROUTER, settings.request, settings.key, self._context)
         self.address, self.request_address = (
             s.getsockopt_string(zmq.LAST_ENDPOINT) for s in (self.publisher, self.requests)
         )
@@ -79,8 +93,11 @@ class Bus:
         self.publisher.send(topic.encode() + b" " + payload)
 
     def newcomer(self) -> bool:
-        """Whether someone has just subscribed."""
-        return self.publisher.recv().startswith(b"\x01")
+        """Whether someone has just subscribed. Only asking for previews by name counts as watching."""
+        notice = self.publisher.recv()
+        if notice[1:].strip() == b"preview":
+            self.watched = notice[0] == 1
+        return notice.startswith(b"\x01")
 
     def receive(self) -> tuple[list[bytes], Ask] | None:
         """One request, and the address to answer it at."""
@@ -99,12 +116,16 @@ class Bus:
     def close(self) -> None:
         self.publisher.close(linger=300)
         self.requests.close(linger=300)
-        self.publisher.context.destroy()  # waits for the last messages to leave
+        self._context.term()  # waits for the last messages to leave
+
+
+def subscriber(address: str, key: str | None) -> Socket:
+    return _open(zmq.SUB, address, key)
 
 
 def subscribe(address: str, key: str | None, topics: Sequence[str], timeout_ms: int) -> Iterator[dict[str, Any] | None]:
     """Messages as they come, and None after each silence of `timeout_ms`."""
-    with _open(zmq.SUB, address, key, serve=False) as socket:
+    with subscriber(address, key) as socket:
         for topic in topics:
             socket.subscribe(f"{topic} ")
         while True:
@@ -119,7 +140,7 @@ def ask(address: str, key: str | None, request: Ask) -> Answer:
     target = status["request"]
     if target.startswith("tcp://") and address.startswith("tcp://"):
         target = f"{address.rpartition(':')[0]}:{target.rpartition(':')[2]}"
-    with _open(zmq.REQ, target, key, serve=False) as socket:
+    with _open(zmq.REQ, target, key) as socket:
         socket.send(msgspec.msgpack.encode(request))
         if not socket.poll(ANSWER_MS):
             raise UserError(f"alight does not answer requests at {target}; check its zmq.request")

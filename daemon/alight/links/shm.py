@@ -13,7 +13,7 @@ from ..config import Config
 from ..errors import UserError
 
 FOLDER = Path("/dev/shm")
-SIZE = 4 << 20  # pages take memory only once written
+HEADER, SIZE = 64, 4 << 20  # pages take memory only once written
 
 
 def default_name(config: Config) -> str:
@@ -32,20 +32,33 @@ class Slot:
     """A segment in an open file, which it owns."""
 
     def __init__(self, fd: int, writable: bool = True) -> None:
-        self.fd = fd
+        self.fd, self._room = fd, 0
         self._memory = mmap.mmap(fd, 0, access=mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ)
 
     @classmethod
     def create(cls, fd: int | None = None) -> "Slot":
         """A new segment. Without a file it has no name, and only a child process can be given it."""
         fd = os.memfd_create("alight") if fd is None else fd
-        os.ftruncate(fd, SIZE)
+        try:
+            os.ftruncate(fd, SIZE)
+            os.posix_fallocate(fd, 0, HEADER)
+        except OSError:
+            os.close(fd)
+            raise
         slot = cls(fd)
         _core.shm_format(slot._memory)
         return slot
 
     def write(self, payload: bytes) -> None:
+        if self._room < len(payload) <= SIZE - HEADER:  # touching a page that a full tmpfs cannot give is fatal
+            os.posix_fallocate(self.fd, 0, HEADER + len(payload))
+            self._room = len(payload)
         _core.shm_write(self._memory, payload)
+
+    @property
+    def sequence(self) -> int:
+        """It changes with each write, and costs no copy."""
+        return int.from_bytes(self._memory[12:16], "little")
 
     def read(self) -> Value | None:
         value = _core.shm_read(self._memory)
@@ -64,7 +77,7 @@ class Writer:
         with Reader(name, topic) as reader:
             if reader.writer_alive():
                 raise UserError(f"shared memory {self.path} is in use by another alight; set shm.name")
-        self._slot = self._create()
+        self._slot, self._last = self._create(), b""
 
     def _create(self) -> Slot:
         # Made under another name, so that no reader meets a file without a header.
@@ -79,10 +92,17 @@ class Writer:
         return slot
 
     def write(self, payload: bytes) -> None:
-        if os.fstat(self._slot.fd).st_nlink == 0:  # logind deletes a user's segments at logout
+        self._slot.write(payload)
+        self._last = payload
+        self.restore()
+
+    def restore(self) -> None:
+        """logind deletes a user's segments at logout."""
+        if os.fstat(self._slot.fd).st_nlink == 0:
             old, self._slot = self._slot, self._create()
             old.close()
-        self._slot.write(payload)
+            if self._last:
+                self._slot.write(self._last)
 
     def close(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -19,3 +19,7 @@ def pitch_and_yaw(direction: Vector, heading: float) -> tuple[float, float]:
     return math.degrees(math.atan2(-down, math.hypot(north, east))), wrap(
         math.degrees(math.atan2(east, north)) - heading
     )
+
+
+def clamp(value: float, least: float, most: float) -> float:
+    return min(max(value, least), most)

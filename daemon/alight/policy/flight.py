@@ -5,7 +5,7 @@ import math
 from msgspec.structs import replace
 
 from ..config import Config
-from ..records import Aircraft, Answer, Command, Inputs, Record, Say, Sound
+from ..records import NEVER, Aircraft, Answer, Command, Inputs, Record, Say, Sound
 from . import authority, guard, landing
 from .authority import Grip, Release
 from .landing_state import AUTOPILOT_LANDS, ENDS, after_jump, begin, enter, let_autopilot_land
@@ -22,8 +22,8 @@ class State(Record, frozen=True):
     release: Release | None = None
     stood_down: bool = False  # the pilot took over, so only a new trigger gives alight another turn
     last: Inputs | None = None
-    failsafe_at: float = -math.inf
-    land_mode_at: float = -math.inf
+    failsafe_at: float = NEVER
+    land_mode_at: float = NEVER
 
 
 def step(state: State, inputs: Inputs, config: Config) -> tuple[State, list[Command]]:
@@ -101,8 +101,7 @@ def _requests(state: State, inputs: Inputs, config: Config, commands: list[Comma
     elif aircraft is None or not aircraft.flying:
         commands.append(Answer("refused", "no autopilot" if aircraft is None else "not flying"))
     elif inputs.inhibit:
-        unfit = inputs.inhibit.startswith(("model", "no ground camera"))  # it would never find a place
-        reason = inputs.inhibit if unfit else f"{inputs.inhibit}; {_intention(inputs, aircraft)}"
+        reason = inputs.inhibit if inputs.unfit else f"{inputs.inhibit}; {_intention(inputs, aircraft)}"
         commands.append(Answer("refused", reason))
         return replace(state, descent=enter(Descent(), now, "cancelled", reason))
     elif not aircraft.can_steer and (aircraft.failsafe or not aircraft.can_hold):

@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ..config import Gimbal as Settings
-from ..records import Aim, Aircraft, Command, FreeGimbal, LookDown, Record, Say, TakeGimbal, Vector
-from .angles import pitch_and_yaw, wrap
+from ..records import NEVER, Aim, Aircraft, Command, FreeGimbal, LookDown, Record, Say, TakeGimbal, Vector
+from .angles import clamp, pitch_and_yaw, wrap
 
 LOST_SECONDS, COAST_SECONDS = 2.0, 0.7  # without a sight: until it is given up, and for which it is taken to fly on
 PLACE_SECONDS, SPEED_SECONDS = 0.06, 0.25  # over which sights are smoothed
@@ -40,7 +40,7 @@ class State(Record, frozen=True):
     yielded: bool = False  # nothing is followed until the operator asks, or the next flight
     flying: bool = False
     knobs: tuple[int | None, ...] = ()  # where each last came to rest
-    knob_moved: float = -math.inf
+    knob_moved: float = NEVER
     landing: tuple[float, float] | None = None  # when it began, and when it last asked the gimbal to look down
 
     @property
@@ -67,6 +67,8 @@ class Inputs(Record, frozen=True):
     landing: bool = False
     taken_over: bool = False  # the pilot has just taken the aircraft back
     watches_sky: bool = True  # false if turning to a drone would take the ground camera from its job
+    mount: tuple[float, float] = (0.0, 0.0)  # the pitch and yaw of the camera on the gimbal
+    barred: tuple[str, ...] = ()  # the cameras whose pictures may not move it
 
 
 def _watch_knobs(state: State, inputs: Inputs, settings: Settings) -> State:
@@ -116,9 +118,6 @@ def _aim(
         settings.rate * min(inputs.now - state.time, LONGEST_TICK),
     )
 
-    def clamp(value: float, least: float, most: float) -> float:
-        return min(max(value, least), most)
-
     endless = settings.yaw[1] - settings.yaw[0] >= 360  # so the short way round is open
     turn = wrap(yaw - state.aim[1]) if endless else clamp(yaw, *settings.yaw) - state.aim[1]
     pitch = state.aim[0] + clamp(clamp(pitch, *settings.pitch) - state.aim[0], -reach, reach)
@@ -151,7 +150,7 @@ def _choose(state: State, inputs: Inputs, settings: Settings) -> tuple[Chase | N
 
 
 def _look_down(state: State, inputs: Inputs, commands: list[Command]) -> State:
-    began, asked = state.landing or (inputs.now, -math.inf)
+    began, asked = state.landing or (inputs.now, NEVER)
     down = inputs.pointing is not None and inputs.pointing[0] <= DOWN
     if not state.landing or (not down and state.knob_moved <= began and inputs.now - asked >= REPEAT_SECONDS):
         commands.append(LookDown())
@@ -159,10 +158,15 @@ def _look_down(state: State, inputs: Inputs, commands: list[Command]) -> State:
     return replace(state, aim=(-90.0, 0.0), landing=(began, asked))
 
 
-def step(
-    state: State, inputs: Inputs, settings: Settings, mount: tuple[float, float] = (0.0, 0.0)
-) -> tuple[State, list[Command]]:
-    """`mount` is the pitch and yaw of the camera on the gimbal."""
+def step(state: State, inputs: Inputs, settings: Settings) -> tuple[State, list[Command]]:
+    after, commands = _wish(state, inputs, settings)
+    was, drives = (each.camera is not None and each.camera not in inputs.barred for each in (state, after))
+    if was and not drives and after.camera:
+        return after, [FreeGimbal()]
+    return after, commands if was or drives else []
+
+
+def _wish(state: State, inputs: Inputs, settings: Settings) -> tuple[State, list[Command]]:
     state = _watch_knobs(state, inputs, settings)
     chase, yielded, news = _choose(state, inputs, settings)
     commands: list[Command] = [Say(news)] if news else []
@@ -172,7 +176,7 @@ def step(
         if state.chase is None:
             state = replace(state, aim=inputs.pointing or state.aim)
         commands += [TakeGimbal()] * (state.chase is None or chase.since != state.chase.since)
-        state = replace(state, aim=_aim(state, chase, inputs, settings, mount))
+        state = replace(state, aim=_aim(state, chase, inputs, settings, inputs.mount))
         commands.append(Aim(*state.aim))
     elif state.landing and inputs.watches_sky and not inputs.taken_over:
         state = replace(state, aim=(0.0, 0.0))

@@ -45,7 +45,7 @@ def step(
         return enter(state, now, "commit", "no position"), None
     if outlook is None or now - outlook.time > STALE:
         outlook = Outlook(now, "camera lost")
-    moment = Moment(now, aircraft, aircraft.position, outlook, settings)
+    moment = Moment(now, aircraft, aircraft.position, outlook, settings, state.forced)
     state = _limits(_remember(state, moment), moment)
     state = replace(RULES[state.phase](state, moment), time=now)
     return state, _target(state, moment)

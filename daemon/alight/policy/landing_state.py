@@ -19,6 +19,7 @@ UNKNOWN_BATTERY_SECONDS = 30.0  # to find a safe place in
 OVERTIME = 45.0  # from the deadline to the last moment
 LEAST_CRUISE = 12.0  # metres above the ground
 CLIMB_LEAD = 4.0  # metres
+METRES_A_FRAME, LEAST_DESCENT = 0.35, 0.5  # the most to sink between two frames, and m/s
 
 
 class State(Record, frozen=True):
@@ -58,6 +59,7 @@ class Moment:
     position: Vector
     outlook: Outlook  # with `blind` set if it is stale
     settings: Settings
+    hurried: bool = False
 
     @property
     def here(self) -> Point:
@@ -67,6 +69,12 @@ class Moment:
     def height(self) -> float | None:
         return None if self.outlook.level is None else self.outlook.level - self.position[2]
 
+    @property
+    def descent_speed(self) -> float:
+        """A slow board comes down more slowly, unless time is short."""
+        suited = math.inf if self.hurried else max(METRES_A_FRAME / max(self.outlook.period, 1e-3), LEAST_DESCENT)
+        return min(self.settings.descent_speed, suited)
+
     def verdict(self, place: Point | None) -> Verdict | None:
         goal = self.outlook.goal
         return goal if goal and goal.place == place else None
@@ -75,7 +83,7 @@ class Moment:
         """A setpoint about a second ahead, so that a stream that stops leaves the aircraft close by."""
         north, east, now_down = self.position
         share = min(self.settings.speed / max(math.dist(self.here, place), 1e-6), 1)
-        down = min(max(down, now_down - CLIMB_LEAD), now_down + self.settings.descent_speed)
+        down = min(max(down, now_down - CLIMB_LEAD), now_down + self.descent_speed)
         return Goto((north + (place[0] - north) * share, east + (place[1] - east) * share, down))
 
 

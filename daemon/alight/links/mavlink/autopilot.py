@@ -5,7 +5,7 @@ import math
 from collections import deque
 
 from ...config import Config
-from ...records import FENCE_MARGIN, Aircraft, Answer, Command, Point, Request, Say, Truth, Zone
+from ...records import FENCE_MARGIN, Aircraft, Answer, Command, Mention, Point, Request, Say, Truth, Zone
 from ...world.plane import route_in_fence
 from ...world.poses import sample
 from . import encode
@@ -29,8 +29,8 @@ FAILSAFE = (mavlink.MAV_STATE_CRITICAL, mavlink.MAV_STATE_EMERGENCY)
 class Autopilot:
     def __init__(self, wire: Wire, config: Config) -> None:
         self._wire, self._config = wire, config
-        self.telemetry, self._cameras = Telemetry(), [each.camera for each in config.each_camera()]
-        self._gimbal = any(each.gimbal for each in self._cameras)
+        self.telemetry, self._cameras = Telemetry(), config.by_role.values()
+        self._gimbal = config.has_gimbal
         self.system: int | None = None
         self.firmware: Firmware | None = None
         self.requests: deque[tuple[Request, Message | None]] = deque(maxlen=8)
@@ -38,7 +38,7 @@ class Autopilot:
         self.fence: tuple[Zone, ...] = ()
         self._ceiling: float | None = None
         self._safe_point: Point | None = None
-        self._parameters: dict[str, float] = {}
+        self.parameters: dict[str, float] = {}
         self._unmet = {"hold", "steer"}
         self._fence = FenceReader(0)
         self._command, self._switch = CommandTrigger(), SwitchTrigger()
@@ -59,7 +59,11 @@ class Autopilot:
 
     def _take(self, message: Message, now: float) -> None:
         kind = message.get_type()
-        if self.system is None and is_autopilot(message):
+        if (
+            self.system is None
+            and is_autopilot(message)
+            and self._config.mavlink.system in (None, message.get_srcSystem())
+        ):
             self.system, self.firmware, self._next_beat = message.get_srcSystem(), identify(message), now
             self._fence = FenceReader(message.get_srcSystem())
         if kind in ("COMMAND_LONG", "COMMAND_INT") and (message.target_system, message.target_component) == (
@@ -78,8 +82,8 @@ class Autopilot:
         self.telemetry.take(message, now)
         if kind == "PARAM_VALUE" and self.firmware and message.param_id in self.firmware.parameters:
             if math.isfinite(value := self.firmware.value(message)):
-                self._parameters[message.param_id] = value
-                self._unmet = {rule.needed_to for rule in self.firmware.wrong(self._parameters)}
+                self.parameters[message.param_id] = value
+                self._unmet = {rule.needed_to for rule in self.firmware.wrong(self.parameters)}
         elif kind == "NAMED_VALUE_FLOAT" and message.name == SCRIPT_NAME:
             self._script_at = now
         elif kind == "COMMAND_ACK" and message.command == mavlink.MAV_CMD_DO_SET_MODE:
@@ -105,7 +109,7 @@ class Autopilot:
             self._request_streams(self.system)
         if self.firmware:
             for name in self.firmware.parameters:
-                if again or (name not in self._parameters and self.beats < 10):
+                if again or (name not in self.parameters and self.beats < 10):
                     self._send(mavlink.MAVLink_param_request_read_message(self.system, 1, name.encode(), -1))
             self._read_fence(self.firmware, now, again)
 
@@ -124,7 +128,7 @@ class Autopilot:
         )
 
     def _read_fence(self, firmware: Firmware, now: float, again: bool) -> None:
-        drawn, radius, height = firmware.limits(self._parameters)
+        drawn, radius, height = firmware.limits(self.parameters)
         if again:
             self._fence.refresh()
         self._send(*(self._fence.request() if drawn else ()))
@@ -160,7 +164,7 @@ class Autopilot:
         if switch and (request := self._switch.read(channels[switch - 1], flying, now)):
             self.requests.append((request, None))
         sticks = tuple(value for value in channels[:4] if value)
-        mode_channel = int(self._parameters.get(firmware.mode_channel, 0)) if firmware else 0
+        mode_channel = int(self.parameters.get(firmware.mode_channel, 0)) if firmware else 0
         seconds, critical = telemetry.battery(now)
         manager = telemetry.get("GIMBAL_MANAGER_STATUS", now)
         holder = 256 * manager.primary_control_sysid + manager.primary_control_compid if manager else 0
@@ -204,25 +208,25 @@ class Autopilot:
         """What is set up wrong. alight names parameters, and never changes them."""
         if self.firmware is None or self.beats < 4:
             return []
-        found = [f"set {rule.name} to {rule.wanted}" for rule in self.firmware.wrong(self._parameters)]
+        found = [f"set {rule.name} to {rule.wanted}" for rule in self.firmware.wrong(self.parameters)]
         return (
             found
             if self.firmware.is_px4 or self._script_runs(now)
             else [*found, "alight.lua is not running: no aborts"]
         )
 
-    def send(self, command: Command, aircraft: Aircraft | None, now: float) -> None:
-        if isinstance(command, Say):
-            self._send(encode.status_text(command))
-        elif self.system and self.firmware and aircraft and (self._gimbal or not isinstance(command, encode.GIMBAL)):
+    def send(self, command: Command, aircraft: Aircraft, now: float) -> bool:
+        """Returns whether it left."""
+        messages, attitude = [], self.telemetry.get("ATTITUDE", now, 0.5)
+        if isinstance(command, Say | Mention):
+            messages = [encode.status_text(command)]
+        elif self.system and self.firmware and (self._gimbal or not isinstance(command, encode.GIMBAL)):
             try:
-                self._send(
-                    *encode.encode(
-                        command, self.system, self.firmware, aircraft, self.telemetry.get("ATTITUDE", now, 0.5)
-                    )
-                )
+                messages = encode.encode(command, self.system, self.firmware, aircraft, attitude)
             except encode.OutOfRange as error:
                 log.error("not sent, as out of range: %s", error)
+        self._send(*messages)
+        return bool(messages)
 
     def answer(self, command: Message, answer: Answer) -> None:
         self._send(self._command.answer(command, answer))

@@ -9,6 +9,8 @@ from ...records import (
     FreeGimbal,
     Goto,
     LookDown,
+    Mention,
+    Ranges,
     Relocate,
     Say,
     SetMode,
@@ -25,6 +27,7 @@ POSITION_ONLY = 0x0DF8
 REACH = {Goto: 15.0, SteerTo: 200.0, Relocate: 2000.0}  # metres from the aircraft
 TUNE = b"MFT200L8O5CGCGCGCGCGCGCGCG"
 TEXT_BYTES = 50
+SECTOR, RANGES, UNKNOWN_RANGE = 5, (20, 4000), 65535  # degrees, and centimetres
 GIMBAL = LookDown, TakeGimbal, Aim, FreeGimbal
 TO_HORIZON = mavlink.GIMBAL_MANAGER_FLAGS_ROLL_LOCK | mavlink.GIMBAL_MANAGER_FLAGS_PITCH_LOCK
 UNCHANGED, RELEASE = -1, -3  # in place of the ids of whoever controls the gimbal
@@ -38,9 +41,12 @@ def command_long(system: int, command: int, *params: float) -> Message:
     return mavlink.MAVLink_command_long_message(system, 1, command, 0, *params, *[0] * (7 - len(params)))
 
 
-def status_text(say: Say) -> Message:
-    severity = mavlink.MAV_SEVERITY_WARNING if say.urgent else mavlink.MAV_SEVERITY_NOTICE
-    return mavlink.MAVLink_statustext_message(severity, f"alight: {say.text}".encode("ascii", "replace")[:TEXT_BYTES])
+def status_text(say: Say | Mention) -> Message:
+    if isinstance(say, Mention):
+        text, severity = f"{say.what} at {say.position.lat:.6f},{say.position.lon:.6f}", mavlink.MAV_SEVERITY_INFO
+    else:
+        text, severity = say.text, mavlink.MAV_SEVERITY_WARNING if say.urgent else mavlink.MAV_SEVERITY_NOTICE
+    return mavlink.MAVLink_statustext_message(severity, f"alight: {text}".encode("ascii", "replace")[:TEXT_BYTES])
 
 
 def _checked(command: Goto | SteerTo | Relocate, aircraft: Aircraft) -> Vector:
@@ -73,6 +79,18 @@ def _pilot_mode(aircraft: Aircraft) -> str:
 
 def _gimbal_control(system: int, *ids: int) -> Message:
     return command_long(system, mavlink.MAV_CMD_DO_GIMBAL_MANAGER_CONFIGURE, *ids, UNCHANGED, UNCHANGED)
+
+
+def _obstacle_distance(spans: tuple[Vector, ...]) -> Message:
+    """Every other sector is unknown, never clear."""
+    sectors = [UNKNOWN_RANGE] * (360 // SECTOR)
+    for left, right, metres in spans:
+        if not (-180 <= left <= right <= 180 and 0 < metres < math.inf):
+            raise OutOfRange(f"an obstacle from {left} to {right} degrees, at {metres} m")
+        for index in range(round(left / SECTOR), round(right / SECTOR) + 1) if 100 * metres < RANGES[1] else ():
+            sectors[index] = min(sectors[index], max(round(100 * metres), RANGES[0] + 1))
+    kind, frame = mavlink.MAV_DISTANCE_SENSOR_UNKNOWN, mavlink.MAV_FRAME_BODY_FRD
+    return mavlink.MAVLink_obstacle_distance_message(0, kind, sectors, SECTOR, *RANGES, 0, 0, frame)
 
 
 def encode(
@@ -125,6 +143,8 @@ def encode(
             return [
                 mavlink.MAVLink_gimbal_manager_set_attitude_message(system, 1, TO_HORIZON, 0, turn, *[math.nan] * 3)
             ]
+        case Ranges(spans):
+            return [_obstacle_distance(spans)]
         case Sound():
             return [mavlink.MAVLink_play_tune_message(system, 1, TUNE, b"")]
     return []

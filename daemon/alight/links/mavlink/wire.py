@@ -7,6 +7,7 @@ import logging
 import os
 import re
 import socket
+import termios
 import time
 from typing import Any, Protocol
 
@@ -19,8 +20,9 @@ from ...errors import UserError
 __all__ = ["Message", "Port", "Wire", "mavlink"]
 log = logging.getLogger(__name__)
 Message = Any  # one of pymavlink's generated classes
-RETRY_SECONDS = 1.0
-MOST_READS = 200  # at a time, so that a flood cannot hold up a tick
+RETRY_SECONDS = 0.5
+PARSE_SECONDS = 0.005  # of each tick, so that a flood or noise cannot hold it up
+MOST_DATAGRAM, SLICE = 4096, 256  # bytes
 SIGNING_EPOCH = 1_420_070_400  # 2015, from when signatures count in units of 10 microseconds
 
 
@@ -40,7 +42,8 @@ class Port:
         self._kind = network[1] if network else "serial"
         self._channel: socket.socket | serial.Serial | None = None
         self._peer: tuple[str, int] | None = None
-        self._retry_at, self._reported = 0.0, False
+        self._retry_at, self._unread, self._system = 0.0, b"", settings.system
+        self.problem: str | None = None
         self._codec = mavlink.MAVLink(self)
         self._codec.robust_parsing = True
         if settings.key:
@@ -74,14 +77,14 @@ class Port:
         return channel
 
     def _failed(self, error: OSError) -> None:
-        if not self._reported:
+        if self.problem is None:
             log.warning("MAVLink %s: %s. Still trying", self.url, error.strerror or error)
         self.close()
-        self._reported, self._retry_at = True, time.monotonic() + RETRY_SECONDS
+        self.problem, self._retry_at = str(error.strerror or error), time.monotonic() + RETRY_SECONDS
 
     def _read(self) -> bytes:
         if isinstance(self._channel, socket.socket):
-            data, sender = self._channel.recvfrom(65536)
+            data, sender = self._channel.recvfrom(MOST_DATAGRAM)
             if self._kind == "tcp" and not data:
                 raise OSError(errno.ECONNRESET, "closed by the other end")
             self._sender = sender
@@ -93,19 +96,22 @@ class Port:
         try:
             if self._channel is None and time.monotonic() >= self._retry_at:
                 self._channel = self._open()
-            for _ in range(MOST_READS):
-                if not (data := self._read()):
-                    break
-                self._reported = False
-                parsed = [m for m in self._codec.parse_buffer(data) or () if m.get_msgId() >= 0]
-                # Answers go to where the autopilot's heartbeat comes from, not to whoever wrote last.
-                if self._kind in ("udp", "udpin") and parsed and (self._peer is None or any(map(is_autopilot, parsed))):
+            until = time.thread_time() + PARSE_SECONDS
+            while time.thread_time() < until and (data := self._unread or self._read()):
+                self.problem, self._unread = None, data[SLICE:]
+                parsed = [m for m in self._codec.parse_buffer(data[:SLICE]) or () if m.get_msgId() >= 0]
+                beats = [m.get_srcSystem() for m in parsed if is_autopilot(m)]
+                self._system = self._system or next(iter(beats), None)
+                # Answers go to where our autopilot's heartbeat comes from, not to whoever wrote last.
+                if self._kind in ("udp", "udpin") and parsed and (self._peer is None or self._system in beats):
                     self._peer = self._sender
                 messages += parsed
         except BlockingIOError:
             pass
         except OSError as error:
             self._failed(error)
+        except termios.error as error:  # the port went while it was being set up
+            self._failed(OSError(*error.args))
         return messages
 
     def send(self, message: Message, system: int, component: int) -> None:

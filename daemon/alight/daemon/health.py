@@ -1,0 +1,85 @@
+"""How the daemon is doing: the `status` message, its `summary`, and what the board must shed."""
+
+import statistics
+from collections import deque
+
+from ..config import Config
+from ..links.board import Sensors
+from ..messages import Alert, Position, Rate, Site, Status, Summary
+from ..policy import load
+from .flight import FlightSide
+
+RATE_SECONDS, LATE_SECONDS = 2.0, 0.010
+SUMMARY_ALERTS, SUMMARY_SECONDS, SUMMARY_TEXT = 8, 10.0, 60
+
+
+def _pair(place: Position | Site | None) -> tuple[float, float] | None:
+    return (place.lat, place.lon) if place and place.lat is not None and place.lon is not None else None
+
+
+class Health:
+    def __init__(self, config: Config, flight: FlightSide) -> None:
+        self._config, self._flight, self.sensors, self.load = config, flight, Sensors(), load.State()
+        self._frames = {role: deque[tuple[float, float]](maxlen=256) for role in config.by_role}  # arrival, latency
+        self._cleared: deque[tuple[float, Alert]] = deque(maxlen=SUMMARY_ALERTS)
+        self._ticks = self._late = 0
+
+    def frame(self, role: str, captured: float, now: float) -> None:
+        self._frames[role].append((now, now - captured))
+
+    def tick(self, late_by: float) -> None:
+        self._ticks, self._late = self._ticks + 1, self._late + (late_by > LATE_SECONDS)
+
+    def cleared(self, alert: Alert, now: float) -> None:
+        self._cleared.appendleft((now, alert))
+
+    def _rate(self, role: str, now: float) -> Rate:
+        recent = [(at, latency) for at, latency in self._frames[role] if now - at < RATE_SECONDS]
+        if not recent:
+            return Rate(0.0, None)
+        span, latency = recent[-1][0] - recent[0][0], statistics.median(latency for _, latency in recent)
+        return Rate(round((len(recent) - 1) / span, 1) if span else 0.0, round(latency, 4))
+
+    def _shed(self, rates: dict[str, Rate], now: float) -> list[str]:
+        """Only a live ground camera is worth giving anything up for."""
+        ground, sensors = self._config.by_role.get("ground"), self.sensors
+        if ground and ground.kind != "recording":
+            over, work = (sensors.temperature or 0) - self._config.hot, (rates["ground"].latency or 0) - ground.delay
+            self.load = load.step(self.load, now, over, bool(sensors.throttled), work)
+        shed = [each for each in self.load.shed if each == "previews" or "sky" in rates]
+        self._flight.shed = ("sky",) * ("sky camera" in shed)
+        return shed
+
+    def status(self, problems: list[str], request: str, now: float) -> Status:
+        flight, rates = self._flight, {role: self._rate(role, now) for role in self._frames}
+        shed = self._shed(rates, now)
+        flight.board_problems = problems + [f"board {self.load.reason}: {each} off" for each in shed]
+        problems, first = flight.problems(now), rates[self._config.camera.role]
+        firmware = flight.autopilot.firmware if flight.autopilot and flight.aircraft else None
+        return Status(
+            health="degraded" if problems else "ok" if all(self._frames.values()) else "starting",
+            problems=problems,
+            fps=first.fps,
+            latency=first.latency,
+            temperature=self.sensors.temperature,
+            alerts=flight.alerts,
+            landing=flight.state.descent.phase,
+            control=flight.grounded(now) is None,
+            autopilot=firmware.name if firmware else None,
+            position=flight.position,
+            request=request,
+            cameras=rates,
+            throttled=self.sensors.throttled,
+            shed=shed,
+            reason=flight.state.descent.reason,
+            site=flight.site,
+            ticks=self._ticks,
+            late_ticks=self._late,
+        )
+
+    def summary(self, status: Status, now: float) -> Summary:
+        """A cleared alert stays for a while, so that a link that drops out for seconds still learns of it."""
+        alerts = status.alerts + [alert for at, alert in self._cleared if now - at < SUMMARY_SECONDS]
+        rows = [(a.id, a.kind, str(a.state), _pair(a.position)) for a in alerts[:SUMMARY_ALERTS]]
+        problem = status.problems[0][:SUMMARY_TEXT] if status.problems else None
+        return Summary(status.health, problem, status.landing, _pair(status.position), _pair(status.site), rows)

@@ -1,0 +1,74 @@
+"""All that the pilot reads: alerts, the landing, what is wrong, and where things are."""
+
+import logging
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from ..messages import Alert, Position
+from ..records import NEVER, Command, Mention, Origin, Say
+
+log = logging.getLogger(__name__)
+TEXTS = {
+    "crowd": "crowd in view",
+    "crowd_below": "crowd below or ahead",
+    "camera_lost": "camera lost",
+    "obstacle": "obstacle ahead",
+}
+MENTION_GAP, MENTION_AGAIN, MOVED = 2.0, 30.0, 3.0  # seconds between any two and between repeats, and metres
+
+
+def alert_text(alert: Alert) -> str:
+    if alert.bearing is None or alert.elevation is None:
+        return f"{alert.camera} " * (alert.kind == "camera_lost" and alert.camera != "ground") + TEXTS[alert.kind]
+    height = " high" if alert.elevation > 10 else " low" if alert.elevation < -10 else ""
+    return f"drone at {round(alert.bearing / 30) % 12 or 12} o'clock{height}" + ", closing" * bool(alert.closing)
+
+
+class Telling:
+    def __init__(self, send: Callable[[Command, float], None]) -> None:
+        self._send, self._told = send, set[str]()
+        self._announced: deque[tuple[int, bool]] = deque(maxlen=64)  # drone alerts, and whether as closing
+        self._mentioned: dict[str, tuple[float, Position]] = {}
+        self._mentioned_at = NEVER
+
+    def say(self, text: str, now: float, urgent: bool = False) -> None:
+        log.info("%s", text)
+        self._send(Say(text, urgent), now)
+
+    def alerts(self, changed: Sequence[Alert], standing: list[Alert], now: float) -> None:
+        for alert in changed:
+            if alert.kind != "drone":
+                raised = alert.state == "raised"
+                self.say("cleared: " * (not raised) + alert_text(alert), now, urgent=raised)
+        # The pilot hears of each drone once, and once more if it starts to close.
+        for alert in standing:
+            news = alert.id, bool(alert.closing)
+            if alert.kind == "drone" and news not in self._announced and (alert.id, True) not in self._announced:
+                self._announced.append(news)
+                self.say(alert_text(alert), now, urgent=True)
+
+    def brief(self, role: str, problems: list[str], now: float) -> None:
+        """Whatever has not been said since `forget`."""
+        for text in (role, *problems):
+            if text not in self._told:
+                self.say(text, now, urgent=text != role)
+        self._told = {role, *problems}
+
+    def forget(self) -> None:
+        self._told = set()
+
+    def places(self, site: Position | None, standing: list[Alert], now: float) -> None:
+        """A telemetry radio carries no IP and loses packets, so each place is sent sparingly, and again."""
+        wanted = {"spot": site} | {each.kind: each.position for each in standing if each.kind != "camera_lost"}
+        self._mentioned = {what: last for what, last in self._mentioned.items() if wanted.get(what)}
+        if now - self._mentioned_at < MENTION_GAP:
+            return
+        for what, place in wanted.items():
+            when, was = self._mentioned.get(what, (NEVER, place))
+            if place and was:
+                moved = math.hypot(*Origin(was.lat, was.lon, 0).local(place.lat, place.lon)) > MOVED
+                if moved or now - when >= MENTION_AGAIN:
+                    self._mentioned[what], self._mentioned_at = (now, place), now
+                    self._send(Mention(what, place), now)
+                    return

@@ -1,0 +1,37 @@
+"""What a hot or slow board gives up, so that the ground camera keeps its rate."""
+
+from msgspec.structs import replace
+
+from ..records import NEVER, Record
+
+SHED = ("previews", "sky camera")  # in the order in which they go
+SLOW_SECONDS, COOLING = 0.4, 6.0  # of work on a ground frame; degrees under the limit before anything comes back
+SHED_AFTER, RESTORE_AFTER, LONGEST = 3.0, 20.0, 320.0  # seconds
+
+
+class State(Record, frozen=True):
+    level: int = 0
+    reason: str = ""
+    strained: bool = False
+    since: float = NEVER  # when that last changed, or the level did
+    wait: float = RESTORE_AFTER
+    restored: float = NEVER
+
+    @property
+    def shed(self) -> tuple[str, ...]:
+        return SHED[: self.level]
+
+
+def step(state: State, now: float, over: float, throttled: bool, work: float) -> State:
+    """`over` is degrees above the limit, and `work` the seconds from a ground frame's arrival to its result."""
+    reason = "hot" if over >= 0 else "throttled" if throttled else "slow" if work > SLOW_SECONDS else ""
+    if bool(reason) != state.strained or (not reason and state.reason == "hot" and over > -COOLING):
+        return replace(state, strained=bool(reason), since=now)
+    if reason and state.level < len(SHED) and now - state.since >= SHED_AFTER:
+        # If bringing something back was the cause, wait longer next time.
+        again = now - state.restored < 2 * state.wait
+        wait = min(2 * state.wait, LONGEST) if again else state.wait if state.level else RESTORE_AFTER
+        return replace(state, level=state.level + 1, reason=reason, since=now, wait=wait, restored=NEVER)
+    if not reason and state.level and now - state.since >= state.wait:
+        return replace(state, level=state.level - 1, since=now, restored=now)
+    return state
