@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,16 +10,23 @@ import threading
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+
 from alight.links import bus
 from alight.messages import SHARED
 from tools.faults.bench import children, free_port, wait_for
 
+__all__ = ["ALIGHT", "ROOT", "Running", "alight", "free_port", "needs", "wait_for"]
 ROOT = Path(__file__).parents[1]
 ALIGHT = [sys.executable, "-m", "alight"]
 
 
 def alight(*arguments, **options):
     return subprocess.run([*ALIGHT, *map(str, arguments)], capture_output=True, text=True, timeout=200, **options)
+
+
+def needs(*programs):
+    return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {' and '.join(programs)}")
 
 
 class Running:

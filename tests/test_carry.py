@@ -9,7 +9,7 @@ import pytest
 from alight.cameras.frame import Frame
 from alight.cli.draw import open_video
 from alight.config import Config
-from alight.daemon.flight import FlightSide
+from alight.daemon.flight_side import FlightSide
 from alight.daemon.vision import Vision
 from alight.perception.carry import Schedule
 from alight.records import Briefing

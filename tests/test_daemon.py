@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -14,15 +13,13 @@ import cv2
 import numpy as np
 import pytest
 
-from alight.cameras.frame import Frame
-from alight.cameras.newest import Newest
 from alight.cli.draw import open_video
-from alight.config import Camera, load
+from alight.config import load
 from alight.links import bus, shm
 from alight.sim.copter import AUTO
 from alight.sim.live import LiveCopter
 
-from .product import ALIGHT, ROOT, Running, alight, free_port, wait_for
+from .product import ALIGHT, ROOT, Running, alight, wait_for
 
 
 def test_the_readme_subscriber_prints_detections(data):
@@ -90,6 +87,18 @@ def test_a_key_shuts_others_out():
         assert bus.ask(daemon.address, key, bus.Ask(request="cancel")).result == "done"
 
 
+def test_a_web_pages_post_is_no_request():
+    with Running("--camera", "sim", "--set", "control=true") as daemon:
+        port = int(daemon.wait("status", control=True)["request"].rpartition(":")[2])
+        with socket.create_connection(("127.0.0.1", port)) as page:
+            # To ZMTP 1.0, P is the length of an identity, and the rest is a message.
+            body = b"\x81\xa7request\xa4land"
+            page.sendall(b"POST /".ljust(81, b"x") + bytes([len(body) + 1, 0]) + body)
+            daemon.messages.clear()
+            wait_for(lambda: len(daemon.all("status")) > 1, "two more seconds")
+        assert not daemon.all("landing")
+
+
 def test_systemd_hears_ready_and_the_watchdog(tmp_path, monkeypatch):
     monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "notify"))
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
@@ -117,38 +126,6 @@ def test_calibrate_prints_a_config(tmp_path):
     assert calibration.returncode == 0
     camera = load(tmp_path / "found.toml").camera
     assert (camera.fov, *camera.mount) == pytest.approx((80, 0, -90, 0), abs=3)
-
-
-def test_a_slow_reader_gets_the_newest_frame_once():
-    frames = Newest(Frame(np.zeros((1, 1, 3)), 0, number, "") for number in range(100))
-    time.sleep(0.2)
-    assert [frame.number for frame in frames if frame] == [99]
-
-
-def test_a_streams_password_is_never_shown():
-    assert Camera("rtsp://admin:p@ss@127.0.0.1:8554/cam?token=secret").name == "rtsp://127.0.0.1:8554"
-
-
-@pytest.mark.skipif(not (shutil.which("mediamtx") and shutil.which("ffmpeg")), reason="needs mediamtx and ffmpeg")
-def test_rtsp_comes_back(tmp_path):
-    address = f"127.0.0.1:{free_port()}"
-    off = "".join(f"{name}: false\n" for name in ("rtmp", "hls", "webrtc", "srt"))
-    (tmp_path / "mediamtx.yml").write_text(f"rtspAddress: {address}\nrtspTransports: [tcp]\n{off}paths:\n  cam:\n")
-    feed = "ffmpeg -v error -re -f lavfi -i testsrc2=640x360:15 -c:v libx264 -preset ultrafast"
-    feed += f" -g 8 -f rtsp -rtsp_transport tcp rtsp://{address}/cam"
-    with subprocess.Popen(["mediamtx"], cwd=tmp_path) as server, Running("--camera", f"rtsp://{address}/cam") as daemon:
-        try:
-            daemon.wait("status")
-            for outage in (1, 2):
-                with subprocess.Popen(feed.split(), stdin=subprocess.DEVNULL) as camera:
-                    daemon.messages.clear()
-                    try:
-                        wait_for(lambda: len(daemon.all("detections")) > 10, "frames")
-                    finally:
-                        camera.kill()
-                daemon.wait("alert", kind="camera_lost", state="raised", id=outage)
-        finally:
-            server.kill()
 
 
 def test_two_cameras_share_one_daemon_until_a_landing():

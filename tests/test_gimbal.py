@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alight import config
-from alight.daemon.flight import TICK, FlightSide
+from alight.daemon.flight_side import TICK, FlightSide
 from alight.links.mavlink.autopilot import Autopilot
 from alight.messages import Crowd, Detections, Object
 from alight.policy import gimbal

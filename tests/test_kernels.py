@@ -4,11 +4,13 @@ import cv2
 import networkx
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alight import _core
 
+settings.register_profile("alone", derandomize=True, deadline=None, database=None)  # test_builds runs it so
+settings.load_profile("alone")
 sides, seeds = st.integers(1, 90), st.integers(0, 2**32 - 1)
 LAYOUTS = [
     lambda a: a,
@@ -77,6 +79,20 @@ def test_regions(rows, columns, dtype, seed):
         own = found[found[:, 5] == label, :4].astype(float)
         cells = np.hstack([np.ceil(own[:, :2] - 0.5), np.floor(own[:, 2:] + 0.5)])
         assert sorted(cells.tolist()) == sorted(np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]).tolist())
+
+
+@given(st.integers(0, 60), seeds)
+def test_the_tracker_gives_each_box_a_number_of_its_own(count, seed):
+    rng, tracker = np.random.default_rng(seed), _core.Tracker(0.5, 0.2)
+    corners = rng.uniform(0, 200, (count, 2))
+    for step in range(6):
+        corners += rng.normal(0, 3, corners.shape)
+        boxes = np.column_stack([corners, corners + 15, rng.random(count), np.arange(count) % 2])
+        boxes[:1] *= rng.choice([1, np.nan, np.inf])
+        ids = tracker.update(boxes, step / 10, rng.choice([1, 0]) * np.eye(3))
+        assert len(set(ids[ids > 0])) == (ids > 0).sum()
+        assert (ids[boxes[:, 4] >= 0.501] > 0).all()
+        assert not ids[boxes[:, 4] < 0.199].any()
 
 
 def test_a_region_grows_smoothly():

@@ -79,7 +79,7 @@ def export(job: Job, checkpoint: Path, folder: Path) -> None:
     }
     for name in manifest.sizes:
         loss = losses.get(name, losses["default"])  # a size that serves the others was scored with them
-        cheap = loss is not None and loss[1] < job.recipe.int8_loss
+        cheap = loss is not None and max(loss[1], 0) < job.recipe.int8_loss
         weights[f"{name}.tflite"] = (rounded if cheap else exact)[f"{name}.tflite"]
         cost = f"INT8 loses {loss[1]:.1f} points of {loss[0]}" if loss else "there are no pictures to score INT8 on"
         verdicts.append(f"The {name} size is {'INT8' if cheap else 'float'}: {cost}.")

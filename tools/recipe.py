@@ -53,6 +53,7 @@ class Losses(Section, frozen=True):
     box: Literal["giou", "ciou", "l1"] = "giou"
     match: Chance = 0.0
     background: Positive = 1.0
+    gaps: Weight = 0.0
     naming: Weight = 0.0
     graph: Weight = 0.0
     count: Weight = 0.0

@@ -55,6 +55,10 @@ class Camera(Section, frozen=True):
         return "stream" if self.source.lower().startswith(("rtsp://", "rtsps://", "udp://")) else "recording"
 
     @property
+    def live(self) -> bool:
+        return self.kind != "recording"
+
+    @property
     def turned(self) -> tuple[float, float, float]:
         """Roll, pitch and yaw on whatever carries it. By default along it, but a fixed ground camera looks down."""
         return self.mount or (0.0, -90.0 if self.role == "ground" and not self.gimbal else 0.0, 0.0)
@@ -62,9 +66,8 @@ class Camera(Section, frozen=True):
     @property
     def name(self) -> str:
         """The source as it may be shown. A stream's address can hold a password anywhere but in its host."""
-        if self.kind == "stream":
-            scheme, _, rest = self.source.partition("://")
-            return f"{scheme.lower()}://" + re.split("[/?]", rest.rpartition("@")[2])[0]
+        if address := re.fullmatch(r"(\w+://)([^/?]*)(.*)", self.source, re.DOTALL):
+            return address[1].lower() + ("camera" if "@" in address[3] else address[2].rpartition("@")[2])
         return "gst:pipeline" if self.source.startswith("gst:") else self.source
 
 
@@ -148,6 +151,7 @@ class Avoid(Section, frozen=True):
     radius: Annotated[float, Meta(ge=0.2, le=10)] = 1.3
     seconds: Annotated[float, Meta(ge=1, le=20)] = 3.0
     goal: Place | None = None
+    send_ranges: bool = False
 
 
 class Log(Section, frozen=True):
@@ -286,6 +290,11 @@ def load(path: Path | None = None, settings: Sequence[str] = ()) -> Config:
             raise UserError(f"gimbal.{name} must be the least angle, then the most")
     if config.camera.role in config.cameras:
         raise UserError(f"camera and cameras.{config.camera.role} have the same role; there is one camera for each")
+    for camera in config.by_role.values():
+        if not camera.live and re.match(r"\w+://", camera.source):
+            raise UserError(
+                f"camera {camera.name}: only rtsp, udp and rtp addresses are read; others need a gst: pipeline"
+            )
     devices = [each.source for each in config.by_role.values() if each.kind in ("usb", "csi")]
     if len(set(devices)) < len(devices):
         raise UserError(f"two cameras have the source {devices[0]}, which can be opened only once")

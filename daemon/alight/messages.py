@@ -126,6 +126,7 @@ class Advice(Message):
     sectors: list[Sector]
     obstacles: list[Obstacle]
     blind: str | None = None
+    control: bool = False  # whether it may be flown
 
 
 class Chart(Struct):
@@ -179,6 +180,7 @@ class Status(Message):
     site: Site | None = None
     ticks: int = 0
     late_ticks: int = 0
+    clock: float = 0.0  # the board's monotonic clock
 
 
 class Summary(Message):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import msgspec
@@ -30,9 +31,11 @@ from alight.sim.render import render
 from alight.sim.world import CROWD_PLACE, park
 from alight.world.view import View
 
-from ..networks.checkpoints import Checkpoint
-from ..networks.layers import Network
 from ..recipe import Recipe
+
+if TYPE_CHECKING:  # writing a bundle needs no PyTorch
+    from ..networks.checkpoints import Checkpoint
+    from ..networks.layers import Network
 
 
 def _check_picture() -> bytes:

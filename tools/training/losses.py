@@ -20,6 +20,7 @@ TERRAIN_WEIGHTS = (1.0, 1.0, 1.3, 2.0)  # taking a tree for a lawn is the costly
 GOOD_FIT, LEAST_TARGET = 0.6, 0.3  # a box of this IoU should score 1, and one that does not fit at all, this
 FULL_CELLS = 4.0  # an object with more cells counts by their root, so that a large one does not drown the rest
 RARE, MOST_RARITY = 0.15, 5.0  # a label that covers less of a batch weighs more, up to this much
+GAP_CELLS = 7
 COUNT_SCALE = 50.0  # people; brings the count to the range of the clustering coefficient
 
 
@@ -119,6 +120,11 @@ def regions(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors:
     error, found = _quality_focal(logits, target, settings.centre == "focal"), logits.sigmoid()
     rarity = (RARE / target.mean((0, 2, 3), keepdim=True).clamp(min=1e-4)).sqrt().clamp(1, MOST_RARITY)
     error = error * (1 + (rarity - 1) * target)
+    if settings.gaps:  # a track between two plots is few cells, but to miss it makes one place of two
+        closed = -functional.max_pool2d(
+            -functional.max_pool2d(target, GAP_CELLS, 1, GAP_CELLS // 2), GAP_CELLS, 1, GAP_CELLS // 2
+        )
+        error = error * (1 + settings.gaps * (closed - target))
     common, both = ((each * known).sum((0, 2, 3)) for each in (found * target, found + target))
     return {"cells": (error * known).mean() * len(labels), "overlap": (1 - (2 * common + 1) / (both + 1)).mean()}
 

@@ -21,11 +21,11 @@ from ..config import Config
 from ..daemon.alerting import Alerting
 from ..daemon.vision import Vision
 from ..errors import UserError
-from ..links.recorded.places import Hints, Locator, Places
 from ..messages import Position, Stamper
 from ..perception.detect import Detector
 from ..perception.models import load_detector
 from ..perception.risk import UNKNOWN, risk_picture
+from ..recorded.places import Hints, Locator, Places
 from ..records import Sight
 from ..world.shots import locate
 from . import draw

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from ..arrays import Array
 from ..cameras.newest import Newest
 from ..config import Config
-from ..daemon.flight import TICK
+from ..daemon.flight_side import TICK
 from ..errors import UserError
 from ..links.mavlink.autopilot import Autopilot
 from ..links.mavlink.wire import Port
@@ -47,7 +47,7 @@ class Recorder:
 
 
 def main(args: argparse.Namespace, config: Config) -> int:
-    if config.mavlink.url is None or config.camera.kind == "recording":
+    if config.mavlink.url is None or not config.camera.live:
         raise UserError("calibration needs a live camera (--camera) and the autopilot (--mavlink)")
     if config.camera.role != "ground":
         raise UserError("calibration works from the ground's motion, so it needs a ground camera")

@@ -64,7 +64,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
             log=replace(config.log, folder=config.log.folder or str(folder / "demo-logs")),
             shm=Shm(enabled=False) if usual else config.shm,
         )
-        logging.getLogger("alight.daemon.flight").setLevel(logging.WARNING)  # it would repeat what is printed
+        logging.getLogger("alight.daemon").setLevel(logging.WARNING)  # it would repeat what is printed
         log.info("flying past another drone and towards a crowd, in real time; this takes about a minute")
         daemon = Daemon(config, VISION_PROCESS, listen)
         film.start(daemon.address, config.zmq.key)

@@ -27,7 +27,7 @@ def _words(commands: list[dict[str, Any]]) -> str:
 
 
 def _check(flight: Log, args: argparse.Namespace, config: Config) -> int:
-    from ..links.flightlog.recheck import recheck
+    from ..replay.recheck import recheck
 
     ticks, differing, last = 0, 0, -1.0
     for difference in recheck(flight, config if args.config else flight.config(args.set)):
@@ -45,7 +45,7 @@ def _check(flight: Log, args: argparse.Namespace, config: Config) -> int:
 
 def _report(flight: Log, path: Path) -> None:
     from .. import pages
-    from ..links.flightlog.story import story
+    from ..replay.story import story
 
     if path.resolve() == flight.path.resolve() or path.suffix.lower() == ".mcap":
         raise UserError(f"--report {path} would overwrite a log")

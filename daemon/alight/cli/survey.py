@@ -16,9 +16,9 @@ from ..cameras.files import Recording, expand
 from ..cameras.frame import Frame
 from ..config import Config
 from ..errors import UserError
-from ..links.recorded.places import Hints, Places
 from ..perception.models import load_detector
 from ..perception.regions import outline
+from ..recorded.places import Hints, Places
 from ..survey import results
 from ..survey.atlas import Atlas, Place, on_ground
 from ..world.shots import Shot

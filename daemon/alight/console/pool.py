@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 from pathlib import Path
 from typing import Annotated
 from xml.etree import ElementTree
@@ -17,6 +16,7 @@ from .. import _core
 from ..arrays import Array
 from ..config import Role
 from ..errors import UserError
+from ..storage import store
 
 FORMAT = "alight feedback 1"
 CORNERS = "xmin", "ymin", "xmax", "ymax"
@@ -80,15 +80,6 @@ def _same_labels(ours: bytes, path: Path) -> bool:
     return len(one) == len(other) and bool((_core.associate(one, other, SAME_IOU) >= 0).all())
 
 
-def _store(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.part")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-
-
 def add(pool: Path, sample: Sample) -> str:
     """Returns what became of it. The same frame again replaces its labels."""
     (look, size), folder = _look(sample.data), pool / sample.camera
@@ -103,8 +94,8 @@ def add(pool: Path, sample: Sample) -> str:
             return "Not stored: the pool has nearly the same picture, with the same labels"
         if len(others) >= MOST_SAMPLES:
             raise UserError(f"the pool is at its limit of {MOST_SAMPLES} pictures")
-        _store(folder / f"{stem}.jpg", sample.data)
-        _store(folder / f"{stem}.xml", labels)
+        store(folder / f"{stem}.jpg", sample.data)
+        store(folder / f"{stem}.xml", labels)
     except OSError as error:
         raise UserError(f"{folder}: {error.strerror}") from error
     return f"Stored; the pool has {len(others) + 1} {sample.camera} pictures"

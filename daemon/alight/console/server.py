@@ -25,7 +25,7 @@ from .viewers import Audience, Viewer
 
 log = logging.getLogger(__name__)
 STATIC = Path(__file__).parent / "static"
-MOST_VIEWERS, MOST_BYTES, LOGIN_SECONDS = 16, 4 << 20, 5.0
+MOST_VIEWERS, MOST_REQUESTS, MOST_BYTES, LOGIN_SECONDS = 16, 16, 4 << 20, 5.0
 WRONG_KEY, TOO_MANY = 4001, 4002
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
@@ -38,6 +38,7 @@ HEADERS = {
 class Server:
     def __init__(self, settings: Console, source: Source, any_port: bool = False) -> None:
         self._settings, self._audience, self._tls = settings, Audience(source), None
+        self._answering: set[asyncio.Task[None]] = set()
         host, _, port = settings.listen.rpartition(":")
         if not (is_loopback(host) or settings.key):
             raise UserError(
@@ -81,6 +82,8 @@ class Server:
             if request["request"] == "correct":
                 sample, folder = msgspec.convert(request, pool.Sample), own_folder(self._settings.pool, "pool")
                 answer = Answer("done", await asyncio.to_thread(pool.add, folder, sample))
+            elif request["request"] == "land" and not self._audience.fresh(request.get("clock")):
+                answer = Answer("refused", "the request was held up, so it is dropped")
             else:
                 answer = await self._audience.source.ask(request)
         except (UserError, msgspec.ValidationError) as error:
@@ -96,8 +99,10 @@ class Server:
                 viewer.heard = time.monotonic()
                 if request["watching"] == "drawn":
                     viewer.ready()
-            elif "request" in request:
-                await self._answer(request, viewer)
+            elif "request" in request and len(self._answering) < MOST_REQUESTS:
+                # In a task, so that a cancel never waits behind another request.
+                self._answering.add(task := asyncio.create_task(self._answer(request, viewer)))
+                task.add_done_callback(self._answering.discard)
 
     async def _link(self, request: web.Request) -> web.StreamResponse:
         if request.headers.get("Origin", "").partition("://")[2] != request.host:

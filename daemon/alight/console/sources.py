@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import msgspec
@@ -17,7 +17,7 @@ from ..records import Answer
 Message = dict[str, Any]
 Deliver = Callable[[Message, float], None]
 SHOWN = "status", "alert", "landing", "gimbal", "advice", "preview"
-DRIFT = 1e-3  # between two boards' clocks
+DRIFT, MOST_LAG = 1e-3, 1.0  # between two boards' clocks, and seconds
 
 
 class Source(Protocol):
@@ -26,31 +26,47 @@ class Source(Protocol):
     async def ask(self, request: Message) -> Answer: ...
 
 
-class Live:
-    def __init__(self, address: str, key: str | None) -> None:
-        self._address, self._key, self._wanted = address, key, False
-        self._socket = bus.subscriber(address, key)
+class Lateness:
+    """Two boards' clocks need not agree: the quickest message so far shows how long this one was held up."""
+
+    def __init__(self) -> None:
         self._quickest, self._sequence = math.inf, -1
 
-    def want_video(self, wanted: bool) -> None:
-        if wanted != self._wanted:
-            (self._socket.subscribe if wanted else self._socket.unsubscribe)("preview ")
-        self._wanted = wanted
-
-    def _age(self, preview: Message) -> float:
-        """The two clocks need not agree: the quickest picture so far shows how long this one was held up."""
-        offset = time.monotonic() - preview["clock"] * (1 + DRIFT)
-        self._quickest = min(offset, self._quickest if preview["seq"] > self._sequence else math.inf)
-        self._sequence = preview["seq"]
+    def __call__(self, message: Message) -> float:
+        offset = time.monotonic() - message["clock"] * (1 + DRIFT)
+        self._quickest = min(offset, self._quickest if message["seq"] > self._sequence else math.inf)
+        self._sequence = message["seq"]
         return float(offset - self._quickest)
 
+
+class Live:
+    """Pictures have a connection of their own, so that on a slow link nothing waits behind them."""
+
+    def __init__(self, address: str, key: str | None) -> None:
+        self._address, self._key, self._wanted = address, key, asyncio.Event()
+        self._lateness = {"status": Lateness(), "preview": Lateness()}
+        bus.subscriber(address, key).close()  # a bad address is the user's to hear of now
+
+    def want_video(self, wanted: bool) -> None:
+        self._wanted.set() if wanted else self._wanted.clear()
+
+    async def _listen(self, topics: Sequence[str], deliver: Deliver, goes_on: Callable[[float], bool]) -> None:
+        with zmq.asyncio.Socket.from_socket(bus.subscriber(self._address, self._key)) as socket:
+            for topic in topics:
+                socket.subscribe(f"{topic} ")
+            age = 0.0
+            while goes_on(age):
+                if await socket.poll(500):
+                    message = msgspec.msgpack.decode((await socket.recv()).partition(b" ")[2])
+                    age = self._lateness[message["topic"]](message) if "clock" in message else 0.0
+                    deliver(message, age)
+
+    async def _pictures(self, deliver: Deliver) -> None:
+        while await self._wanted.wait():  # a new connection leaves the backlog behind
+            await self._listen(["preview"], deliver, lambda age: self._wanted.is_set() and age < MOST_LAG)
+
     async def run(self, deliver: Deliver) -> None:
-        self._socket = socket = zmq.asyncio.Socket.from_socket(self._socket)  # type: ignore[assignment]
-        for topic in SHOWN[:-1]:
-            socket.subscribe(f"{topic} ")
-        while True:
-            message = msgspec.msgpack.decode((await socket.recv()).partition(b" ")[2])
-            deliver(message, self._age(message) if message["topic"] == "preview" else 0.0)
+        await asyncio.gather(self._listen(SHOWN[:-1], deliver, lambda _: True), self._pictures(deliver))
 
     async def ask(self, request: Message) -> Answer:
         return await asyncio.to_thread(bus.ask, self._address, self._key, msgspec.convert(request, bus.Ask))

@@ -9,7 +9,7 @@ import msgspec
 
 from .sources import Message, Source
 
-MOST_EVENTS, GONE_SECONDS = 100, 5.0
+MOST_EVENTS, GONE_SECONDS, REQUEST_SECONDS = 100, 5.0, 2.5
 EVENTS = "alert", "answer", "reset"  # each of these is sent; of any other topic, only the newest
 
 
@@ -71,6 +71,11 @@ class Audience:
             viewer.offer(key, born, message)
         self.count()
         return viewer
+
+    def fresh(self, clock: object) -> bool:
+        """Whether a request that saw the status of this clock was made just now, and not held up on its way."""
+        _, status = self._newest.get("status", (0, {}))
+        return isinstance(clock, int | float) and abs(status.get("clock", clock) - clock) < REQUEST_SECONDS
 
     def count(self) -> None:
         """A page that is hidden or frozen stops saying that it watches."""

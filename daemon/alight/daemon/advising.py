@@ -13,7 +13,7 @@ from ..world.poses import Carriage
 from ..world.view import View
 
 STILL = 0.0, 0.0, 0.0
-STALE, ARRIVAL_SECONDS = 0.6, 1.5  # the first is the age at which a frame gives no advice
+FRESH_SECONDS, ARRIVAL_SECONDS = 0.6, 1.5  # the first is the age at which a frame gives no advice
 
 
 def halt(frame: int | None, blind: str) -> Advice:

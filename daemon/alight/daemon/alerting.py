@@ -51,7 +51,7 @@ class Alerting:
             seen = targets(found, drones, self._config.camera, carriage.turn) if drones else []
             return self._intruders(intruders.step(self.sky, time, seen), found, position, carriage.heading)
         # A live camera that shows nothing has not shown that the crowd is gone.
-        if found.blind and not found.crowd.present and self._config.camera.kind != "recording":
+        if found.blind and not found.crowd.present and self._config.camera.live:
             return []
         if found.crowd.score is None:
             self._crowd = alerts.crowd_step(self._crowd, time, found.crowd.count or 0, self._config.crowd.people)

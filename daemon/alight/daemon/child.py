@@ -101,7 +101,7 @@ class Child:
 
     def supervise(self, now: float) -> int | None:
         """Restart it if it is dead or stuck. Returns an exit status once there is no point."""
-        status, recording = self._process.poll(), self.camera.kind == "recording"
+        status, recording = self._process.poll(), not self.camera.live
         if status is None:
             if now > self._due and not recording:
                 self._kill()
@@ -113,7 +113,11 @@ class Child:
                 log.warning("the %s camera's vision process %s; restarting", self.camera.role, how)
                 self._failed, self._pause = now, min(2 * self._pause, LONGEST_PAUSE)
             self.stop()
-            self._start(now)
+            try:
+                self._start(now)
+            except OSError as error:  # out of memory, which is likely what ended it
+                log.warning("cannot start a vision process: %s", error.strerror)
+                self._started = now
         return None
 
     def problem(self, now: float) -> str | None:

@@ -32,7 +32,7 @@ class Following:
     def carriage(self, role: str, time: float) -> Carriage:
         """A gimbal that does not report is taken to be where it was told to go, if alight may tell it."""
         camera, telemetry = self._cameras[role], self._telemetry
-        if camera.kind == "recording":
+        if not camera.live:
             return LEVEL
         body = sample(telemetry.attitudes, time) if telemetry else None
         heading = None if body is None else pitch_and_yaw(tuple(from_quaternion(body)[:, 0]), 0)[1]
@@ -92,8 +92,8 @@ class Following:
     def inputs(self, now: float, aircraft: Aircraft | None, sky: intruders.State, landing: bool) -> gimbal.Inputs:
         chase, telemetry = self.state.chase, self._telemetry
         body = telemetry.get("ATTITUDE", now) if telemetry else None
-        role = chase.camera if chase else "sky" if "sky" in self._cameras else "ground"
-        heading = math.degrees(body.yaw) if body and self._cameras[role].kind != "recording" else 0.0
+        role = chase.camera if chase else "sky" if "sky" in self._cameras else next(iter(self._cameras))
+        heading = math.degrees(body.yaw) if body and self._cameras[role].live else 0.0
         turn = sample(telemetry.gimbal, now) if telemetry else None
         first = max(
             (each for each in sky.intruders if each.watch.active),
@@ -123,7 +123,7 @@ class Following:
         last = self._commanded[-1][2] if self._commanded else yaw
         self._commanded.append((now, pitch, last + wrap(yaw - last)))
         if now_chasing:
-            leave = self._control and self._cameras[now_chasing.camera].kind != "recording"
+            leave = self._control and self._cameras[now_chasing.camera].live
             self._publish(
                 Gimbal("follow", now_chasing.camera, now_chasing.track, round(pitch, 2), round(yaw, 2), leave)
             )

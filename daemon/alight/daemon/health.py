@@ -7,7 +7,7 @@ from ..config import Config
 from ..links.board import Sensors
 from ..messages import Alert, Position, Rate, Site, Status, Summary
 from ..policy import load
-from .flight import FlightSide
+from .flight_side import FlightSide
 
 RATE_SECONDS, LATE_SECONDS = 2.0, 0.010
 SUMMARY_ALERTS, SUMMARY_SECONDS, SUMMARY_TEXT = 8, 10.0, 60
@@ -19,7 +19,7 @@ def _pair(place: Position | Site | None) -> tuple[float, float] | None:
 
 class Health:
     def __init__(self, config: Config, flight: FlightSide) -> None:
-        self._config, self._flight, self.sensors, self.load = config, flight, Sensors(), load.State()
+        self._config, self._flight, self.sensors, self._load = config, flight, Sensors(), load.State()
         self._frames = {role: deque[tuple[float, float]](maxlen=256) for role in config.by_role}  # arrival, latency
         self._cleared: deque[tuple[float, Alert]] = deque(maxlen=SUMMARY_ALERTS)
         self._ticks = self._late = 0
@@ -40,20 +40,20 @@ class Health:
         span, latency = recent[-1][0] - recent[0][0], statistics.median(latency for _, latency in recent)
         return Rate(round((len(recent) - 1) / span, 1) if span else 0.0, round(latency, 4))
 
-    def _shed(self, rates: dict[str, Rate], now: float) -> list[str]:
-        """Only a live ground camera is worth giving anything up for."""
-        ground, sensors = self._config.by_role.get("ground"), self.sensors
-        if ground and ground.kind != "recording":
-            over, work = (sensors.temperature or 0) - self._config.hot, (rates["ground"].latency or 0) - ground.delay
-            self.load = load.step(self.load, now, over, bool(sensors.throttled), work)
-        shed = [each for each in self.load.shed if each == "previews" or "sky" in rates]
-        self._flight.shed = ("sky",) * ("sky camera" in shed)
-        return shed
+    @property
+    def shed(self) -> list[str]:
+        return [each for each in self._load.shed if each == "previews" or "sky" in self._frames]
 
-    def status(self, problems: list[str], request: str, now: float) -> Status:
+    def assess(self, now: float) -> list[str]:
+        """Decide what to shed, and return that as problems. Only a live ground camera is worth it."""
+        ground, sensors = self._config.by_role.get("ground"), self.sensors
+        if ground and ground.live:
+            over, latency = (sensors.temperature or 0) - self._config.hot, self._rate("ground", now).latency
+            self._load = load.step(self._load, now, over, bool(sensors.throttled), (latency or 0) - ground.delay)
+        return [f"board {self._load.reason}: {each} off" for each in self.shed]
+
+    def status(self, request: str, now: float) -> Status:
         flight, rates = self._flight, {role: self._rate(role, now) for role in self._frames}
-        shed = self._shed(rates, now)
-        flight.board_problems = problems + [f"board {self.load.reason}: {each} off" for each in shed]
         problems, first = flight.problems(now), rates[self._config.camera.role]
         firmware = flight.autopilot.firmware if flight.autopilot and flight.aircraft else None
         return Status(
@@ -70,11 +70,12 @@ class Health:
             request=request,
             cameras=rates,
             throttled=self.sensors.throttled,
-            shed=shed,
+            shed=self.shed,
             reason=flight.state.descent.reason,
             site=flight.site,
             ticks=self._ticks,
             late_ticks=self._late,
+            clock=now,
         )
 
     def summary(self, status: Status, now: float) -> Summary:

@@ -22,7 +22,7 @@ from ..links.mavlink.wire import Port
 from ..messages import Alert, Message
 from ..records import NEVER, Answer
 from .child import Child
-from .flight import TICK, FlightSide
+from .flight_side import TICK, FlightSide
 from .health import Health
 from .outputs import Outputs
 
@@ -107,7 +107,7 @@ class Daemon:
             child.rest(now)
             return None
         status, aircraft, ground = child.supervise(now), self.flight.aircraft, self._children.get("ground")
-        needed = ground and ground is not child and ground.camera.kind != "recording" and self.flight.autopilot
+        needed = ground and ground is not child and ground.camera.live and self.flight.autopilot
         # While the aircraft may be flying, another camera's failure is no reason to give up landing it.
         return None if needed and (aircraft is None or aircraft.flying) else status
 
@@ -120,7 +120,7 @@ class Daemon:
     def _see(self, child: Child, now: float) -> None:
         if not child.ready:
             log.info("watching %s, publishing on %s", child.camera.name, self.address)
-            if all(other.ready for other in self._children.values() if other is not child):
+            if child is self._children.get("ground", child):  # no other camera may get the landing killed for lateness
                 systemd.notify("READY=1")
         for sight in child.sights(now):
             sight.detections.time = time.time() - (now - sight.outlook.time)
@@ -137,7 +137,7 @@ class Daemon:
     def _tick(self, now: float) -> None:
         flight, self._ticks = self.flight, self._ticks + 1
         flight.tick(now)
-        watched = self._outputs.bus.watched and "previews" not in self._health.load.shed
+        watched = self._outputs.bus.watched and "previews" not in self._health.shed
         recording = bool(self._outputs.log) and (flight.landing or now < self._pictures_until)
         for role, child in self._children.items():
             truth = flight.autopilot.simulator_state(now) if flight.autopilot and child.camera.kind == "sim" else None
@@ -147,8 +147,11 @@ class Daemon:
 
     def _send_status(self, now: float) -> None:
         self._status_at, self._status_due = now, now + STATUS_SECONDS
-        problems = [text for child in self._children.values() if (text := child.problem(now))]
-        status = self._health.status(problems + self._outputs.problems(), self._outputs.bus.request_address, now)
+        problems = self._health.assess(now) + [
+            text for child in self._children.values() if (text := child.problem(now))
+        ]
+        self.flight.hear_of_board(problems + self._outputs.problems(), "sky camera" in self._health.shed)
+        status = self._health.status(self._outputs.bus.request_address, now)
         self._publish(status)
         if now >= self._summary_due:  # never sooner, however many subscribe
             self._summary_due = now + STATUS_SECONDS

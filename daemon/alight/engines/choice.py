@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..config import Config
 from ..errors import UserError
+from ..storage import store
 from . import cuda
 from .engine import Engine
 
@@ -48,5 +49,5 @@ def build_plan(path: Path, content: bytes, config: Config, size: Size | None = N
     except UserError:
         reference = open_engine(path, content, "onnx", config, size)
         built = cuda.build(str(path), content, (1, *reference.input().values.shape), config.fp16)
-        cuda.store(plan, with_header(built, reference.metadata))
+        store(plan, with_header(built, reference.metadata))
     return plan

@@ -90,18 +90,3 @@ def build(name: str, onnx: bytes, shape: tuple[int, ...], fp16: bool) -> bytes:
     if plan is None:
         raise UserError(f"TensorRT could not build model {name}; its reason is above")
     return bytes(plan)
-
-
-def store(path: Path, content: bytes) -> None:
-    """A power cut leaves the whole file or none."""
-    draft = path.with_suffix(f".{os.getpid()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise UserError(f"{path}: {error.strerror}") from error

@@ -64,6 +64,8 @@ def _open(kind: int, address: str, key: str | None, serve: "zmq.Context[Socket] 
         else:
             socket.curve_publickey, socket.curve_secretkey = zmq.curve_keypair()
             socket.curve_serverkey = server_key(key)
+    elif serve:
+        socket.zap_domain = b"alight"  # turns off ZMTP 1.0, in which a web page's POST passes for a request
     try:
         if serve:
             socket.bind(address.replace("//localhost:", "//127.0.0.1:"))

@@ -85,7 +85,7 @@ def step(state: State, inputs: Inputs, settings: Settings) -> State:
         {each.outline.track: each for each in state.things if each.outline.track},
         inputs.velocity is not None,
     )
-    velocity = complex(settings.speed) if inputs.velocity is None else inputs.velocity
+    velocity = complex(state.speed) if inputs.velocity is None else inputs.velocity
     things = tuple(looming.step(known.get(e.track or 0), e, inputs.time, velocity, measured) for e in inputs.outlines)
     passed, own = _remembered(state, inputs, settings), [_points(each, settings.radius) for each in things]
     points = np.concatenate([np.zeros(0, complex), *own, *(each for _, each in passed)])

@@ -1,4 +1,16 @@
-"""The landing rules: where to go next, and when to come down. docs/landing.md has the diagram.
+"""The landing rules: where to go next, and when to come down. Each phase has one function, named after it.
+
+    search    -> approach  a safe place is on offer; past the deadline, the least bad will do
+    approach  -> confirm   over the place, and nearly still
+    confirm   -> descend   a second of fresh frames shows it clear; or -> approach, to a far better one
+    descend   -> commit    at the commit height, below which the autopilot lands and nothing aborts
+    descend   -> abort     any problem with the place
+    abort     -> wait      back at the travel height
+    wait      -> confirm   the place is clear again; or -> approach, if the aircraft has drifted
+    any       -> search    the place has gone bad, or cannot be seen or reached
+    any       -> wait      blind; after 6 s -> approach the last good place, and -> commit     (`_limits`)
+    any       -> steer     a failsafe, or no time left: the autopilot lands, and is led aside  (`_limits`)
+    steer     -> commit    at the commit height, or when the time for steering is spent
 
 Takeovers and mode changes are dealt with before this runs, in `flight` and `authority`.
 """
@@ -31,6 +43,8 @@ ARRIVED, DRIFT, LEVEL, SAME_PLACE = 0.5, 0.8, 1.5, 2.5  # metres
 # out of view all the way down. A pause lets them walk into it.
 LAST_LOOK_ABOVE_COMMIT, LAST_LOOK_SECONDS = 2.5, 2.0
 BETTER = 4.0  # in cost, for a place to be worth changing to
+WHEN_STEERING, WHEN_FORCED, TRIED = 12.0, 32.0, 16.0  # the same in those cases, and what each failed try adds
+STILL = 0.7  # m/s
 STEER_PAUSES = 2.5  # metres; ArduCopter stops descending while its target is farther off
 
 
@@ -104,7 +118,7 @@ def _best(state: State, m: Moment, safe: bool) -> Verdict | None:
         return sum(math.dist(site.place, old) < SAME_PLACE for old in state.avoid)
 
     good = next((site for site in m.outlook.sites if not site.problem and site.route_clear and not tries(site)), None)
-    return good if good or safe else min(m.outlook.sites, key=lambda s: s.cost + 4 * BETTER * tries(s), default=None)
+    return good if good or safe else min(m.outlook.sites, key=lambda s: s.cost + TRIED * tries(s), default=None)
 
 
 def _choose(state: State, m: Moment, site: Verdict, changes: int = 0) -> State:
@@ -125,7 +139,7 @@ def _problem(state: State, m: Moment) -> str | None:
     if verdict is None or not state.forced:
         return verdict.problem if verdict else None
     best, worth_it = _best(state, m, safe=False), verdict.problem in LIVING or state.last_moment - m.now > OVERTIME / 2
-    return verdict.problem if best and worth_it and best.cost < verdict.cost - 8 * BETTER else None
+    return verdict.problem if best and worth_it and best.cost < verdict.cost - WHEN_FORCED else None
 
 
 def _search(state: State, m: Moment) -> State:
@@ -168,7 +182,7 @@ def _approach(state: State, m: Moment) -> State:
     blocked = verdict and not verdict.route_clear and not state.forced
     if problem := _problem(state, m) or (blocked and "way blocked"):
         return _give_up(state, m, problem)
-    if not m.outlook.blind and math.dist(m.here, state.site) < ARRIVED and math.hypot(*m.aircraft.velocity[:2]) < 0.7:
+    if not m.outlook.blind and math.dist(m.here, state.site) < ARRIVED and math.hypot(*m.aircraft.velocity[:2]) < STILL:
         return enter(state, m.now, "confirm", "checking the spot")
     return state
 
@@ -240,7 +254,7 @@ def _steer(state: State, m: Moment) -> State:
     urgent = verdict is None or verdict.problem in LIVING
     reach = STEER_PAUSES + min(1.5 * left, math.inf if urgent else (m.height or 0.0) / 2)
     best = next((s for s in reachable if math.dist(s.place, m.here) < reach and (s.route_clear or urgent)), None)
-    if best and (state.site is None or (verdict and verdict.problem and best.cost < verdict.cost - 3 * BETTER)):
+    if best and (state.site is None or (verdict and verdict.problem and best.cost < verdict.cost - WHEN_STEERING)):
         return replace(state, site=best.place)
     return state
 

@@ -76,7 +76,8 @@ def step(before: Looming | None, outline: Outline, time: float, velocity: comple
     rate, error = _fit(sizes)
     if rate is None or closing < LEAST_SPEED:
         return Looming(outline, sizes, min(before.range / math.exp(growth), FARTHEST), rate, error)
-    found = closing / max(rate + error, closing / FARTHEST)
+    # Without a measured speed, a thing may have stopped growing only because the aircraft has stopped.
+    found = min(closing / max(rate + error, closing / FARTHEST), FARTHEST if measured else _by_size(outline))
     blended = reckoned * (found / reckoned) ** (1 - math.exp((then - time) / SETTLE))
     # A person or a vehicle may be moving too, and a side that is cut off says little of the rest.
     known = measured and outline.label in FIXED_LABELS and error < PRECISE * rate and time - sizes[0][0] > WINDOW / 2

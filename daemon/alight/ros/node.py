@@ -18,12 +18,12 @@ from visualization_msgs.msg import MarkerArray
 
 from ..cameras.frame import Frame
 from ..config import Config
-from ..daemon.advising import STALE, halt
+from ..daemon.advising import FRESH_SECONDS, halt
 from ..daemon.alerting import Alerting
 from ..daemon.vision import Vision
 from ..errors import UserError
 from ..links import bus
-from ..messages import SHARED, Message, Stamper
+from ..messages import SHARED, Advice, Message, Stamper
 from ..perception.models import load_detector
 from . import convert
 
@@ -38,27 +38,31 @@ TOPICS = {
 class Bridge(Node):  # type: ignore[misc]
     def __init__(self, config: Config, address: str) -> None:
         super().__init__("alight")
-        self._daemon, self._advises = (address, config.zmq.key), config.camera.role == "ahead"
+        self._daemon = address, config.zmq.key
         self._vision, self._alerting = Vision(config, load_detector(config), live=True), Alerting(config)
-        self._stamper, self._numbers, self._seen_at = Stamper(), itertools.count(), 0.0
+        self._stamper, self._numbers, self._advised = Stamper(), itertools.count(), 0.0
         self._outlets = {topic: self.create_publisher(kind, name, 10) for topic, (name, kind, _) in TOPICS.items()}
         self._json = self.create_publisher(String, "~/messages", 50)
         self.create_subscription(Image, "image", self._see, NEWEST)
         self.create_subscription(CompressedImage, "image/compressed", self._see, NEWEST)
-        for request in ("land", "cancel"):
-            self.create_service(Trigger, f"~/{request}", partial(self._ask, bus.Ask(request=request)))
-        self.create_timer(STALE / 2, self._watch)
+        self.create_timer(FRESH_SECONDS / 2, self._watch)
         bus.subscriber(*self._daemon).close()  # a bad address is the user's to hear of now
         threading.Thread(target=self._relay, daemon=True).start()
 
     def _pass_on(self, message: convert.Message, header: Header | None = None) -> None:
         self._json.publish(String(data=msgspec.json.encode(message).decode()))
+        if message["topic"] == "advice":
+            if not message["control"]:
+                return
+            self._advised = time.monotonic()
         if message["topic"] in TOPICS:
             header = header or Header(stamp=self.get_clock().now().to_msg(), frame_id=message["camera"])
             self._outlets[message["topic"]].publish(TOPICS[message["topic"]][2](message, header))
 
     def _publish(self, messages: Sequence[Message], header: Header | None = None) -> None:
         for message in messages:
+            if isinstance(message, Advice):
+                message.control = True  # whoever sends the images decides what they are worth
             self._pass_on(msgspec.to_builtins(self._stamper.stamp(message)), header)
 
     def _relay(self) -> None:
@@ -75,13 +79,23 @@ class Bridge(Node):  # type: ignore[misc]
         except UserError as error:
             self.get_logger().error(str(error), throttle_duration_sec=10)
             return
-        sight, self._seen_at = self._vision.place(self._vision.perceive(frame)), time.monotonic()
+        sight = self._vision.place(self._vision.perceive(frame))
         self._publish([sight.detections, *self._alerting.see(sight)], image.header)
 
     def _watch(self) -> None:
         """Whoever follows the last advice must not fly on by it."""
-        if self._advises and self._seen_at and time.monotonic() - self._seen_at > STALE:
+        if self._advised and time.monotonic() - self._advised > FRESH_SECONDS:
             self._publish([halt(None, "no fresh frame")])
+
+
+class Requests(Node):  # type: ignore[misc]
+    """A node apart, so that waiting for the daemon holds up no image and no halt."""
+
+    def __init__(self, config: Config, address: str) -> None:
+        super().__init__("alight_requests")
+        self._daemon = address, config.zmq.key
+        for asked in bus.Ask(request="land"), bus.Ask(request="cancel"):
+            self.create_service(Trigger, f"alight/{asked.request}", partial(self._ask, asked))
 
     def _ask(self, asked: bus.Ask, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         try:

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..cameras.frame import Frame
 from ..config import Config
-from ..daemon.flight import TICK, FlightSide
+from ..daemon.flight_side import TICK, FlightSide
 from ..daemon.vision import Vision
 from ..links.mavlink.autopilot import Autopilot
 from ..links.mavlink.wire import Message, mavlink

@@ -40,7 +40,6 @@ function showStatus() {
   show("state", state ? (STATES[state] ?? capital(state)) : "Unknown", state ?? "");
   show("reason", capital(reason ?? ""));
   $("land").disabled = !status || !["idle", "landed", "cancelled"].includes(state);
-  $("cancel").disabled = !status;
   $("commands").hidden = Boolean(latest.replay);
   document.body.classList.toggle("uncharted", !chart && Boolean(previews.ground?.chart));
 }
@@ -122,7 +121,7 @@ function follow(event) {
   if (wanted && !latest.replay) ask({ request: "follow", camera, track: wanted.track });
 }
 
-onHold($("land"), () => ask({ request: "land" }));
+onHold($("land"), () => ask({ request: "land", clock: latest.status.clock }));
 onHold($("cancel"), () => ask({ request: "cancel" }));
 $("video").onclick = (event) => void (editor || follow(event));
 $("video").onpointerdown = (event) => editor?.press(event);

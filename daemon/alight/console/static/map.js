@@ -35,7 +35,7 @@ export function draw(chart, trail) {
     pen.moveTo(...at(north, east));
     pen.lineTo(...at(toNorth + 0.01, toEast));
   }
-  pen.strokeStyle = "#ff3b3080";
+  pen.strokeStyle = "#f0857de0";
   pen.lineWidth = 2 * chart.keep_out * zoom;
   pen.stroke();
 

@@ -8,7 +8,7 @@ let fit = { left: 0, top: 0, zoom: 1 };
 
 export async function decode(preview) {
   preview.image = await bitmap(preview.data);
-  preview.overlay = preview.risk && (await recoloured(preview.risk, (level) => [255, 20, 20, level < 128 ? 0 : level * 0.36]));
+  preview.overlay = preview.risk && (await recoloured(preview.risk, (level) => [255, 0, 90, level < 128 ? 0 : level * 0.4]));
 }
 
 /** A pointer's place in the frame's pixels, and how many of those a finger may miss by. */

@@ -13,6 +13,7 @@ from typing import BinaryIO
 MAGIC = b"\x89MCAP0\r\n"
 KINDS = "", "-alert", "-landing"  # in the order in which they are dropped
 NAME = re.compile(r"(\d{6,})-\d{8}T\d{6}Z(|-alert|-landing)\.mcap")
+LATEST = 2  # files
 PREFIX = struct.Struct("<BQ")
 CHUNK, DATA_END, FOOTER = 0x06, 0x0F, 0x02
 IN_DATA = range(0x03, 0x0D)  # the records that may follow the header
@@ -64,16 +65,18 @@ def _unless_in_use(path: Path) -> Iterator[BinaryIO | None]:
             yield file
 
 
-def make_room(folder: Path, most_bytes: float) -> None:
-    sizes = {path: path.stat().st_size for _, _, path in logs(folder)}
-    total = sum(sizes.values())
-    for path, size in sizes.items():
-        if total <= most_bytes:
-            return
-        with _unless_in_use(path) as file:
-            if file:
-                path.unlink()
-                total -= size
+def make_room(folder: Path, most_bytes: float, lacking: float) -> None:
+    """The last flight goes last, whatever it holds. For bytes that the disk is `lacking`, only routine logs go."""
+    found = logs(folder)
+    latest = sorted(number for _, number, _ in found)[-LATEST:]
+    excess = sum(path.stat().st_size for _, _, path in found) - most_bytes
+    for recent, kind, _, path in sorted((number in latest, kind, number, path) for kind, number, path in found):
+        if excess > 0 or (lacking > 0 and not (recent or kind)):
+            with _unless_in_use(path) as file:
+                if file:
+                    size = path.stat().st_size
+                    path.unlink()
+                    excess, lacking = excess - size, lacking - size
 
 
 def _whole_length(file: BinaryIO, size: int) -> int:

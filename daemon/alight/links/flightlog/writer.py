@@ -5,6 +5,7 @@ import hashlib
 import importlib.metadata
 import logging
 import os
+import shutil
 import threading
 import time
 from collections import deque
@@ -57,7 +58,8 @@ class Part:
         self._writer.add_metadata(layout.METADATA, about)
         # Record times never step, even if the clock does.
         self._offset = max(round(time.time() * 1e9) - time.monotonic_ns(), 0)
-        self.follows, self._flying, self._synced = False, False, False
+        self.follows = self._synced = False
+        self._flying: bool | None = None
 
     def add(self, at: int, topic: str, value: object) -> None:
         if topic not in self._channels:
@@ -66,9 +68,9 @@ class Part:
                 topic, "json", self._writer.register_schema(name, "jsonschema", text)
             )
         if isinstance(value, Tick):
-            self._flying = bool(value.inputs.aircraft and value.inputs.aircraft.flying)
+            self._flying = value.inputs.aircraft.flying if value.inputs.aircraft else None
             value, self.follows = replace(value, before=None) if self.follows else value, True
-        elif isinstance(value, Alert | Landing):
+        elif isinstance(value, Alert | Landing) and self._flying is not False:
             self.path = folder.promote(self.path, f"-{value.topic}")
         self._writer.add_message(self._channels[topic], at + self._offset, layout.encode(value), at + self._offset)
 
@@ -126,9 +128,9 @@ class FlightLog:
     def _write(self, entries: list[Entry]) -> None:
         if self._part is None:
             self._folder.mkdir(parents=True, exist_ok=True)
-            folder.make_room(self._folder, self._quota * (1 - 1.5 / PARTS))
-        disk = os.statvfs(self._folder)
-        if disk.f_bavail * disk.f_frsize < LEAST_FREE:
+            lacking = 1.5 * LEAST_FREE - shutil.disk_usage(self._folder).free
+            folder.make_room(self._folder, self._quota * (1 - 1.5 / PARTS), lacking)
+        if shutil.disk_usage(self._folder).free < LEAST_FREE:
             raise OSError(0, "the disk is full")
         if self._part is None:
             folder.mend(self._folder)

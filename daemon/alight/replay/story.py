@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .reader import Entry, Log
+from ..links.flightlog.reader import Entry, Log
 
 MOST_PICTURES, PICTURE_AFTER = 12, 0.4  # a picture is taken from within this many seconds of its event
 MARKED = "abort", "landed", "cancelled"

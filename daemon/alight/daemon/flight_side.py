@@ -58,8 +58,7 @@ class FlightSide:
         self.following = Following(config, autopilot.telemetry if autopilot else None, publish)
         self.aircraft: Aircraft | None = None
         self.outlook: Outlook | None = None
-        self.shed: tuple[str, ...] = ()  # the roles that the board cannot afford
-        self.board_problems: list[str] = []
+        self._board_problems, self._sky_shed = list[str](), False
         self._requests: deque[tuple[Request, Callable[[Answer], None] | None]] = deque(maxlen=16)
         self._camera_due: dict[str, float] = dict.fromkeys(each, now + CAMERA_START)
         self._heard, self._telling = dict.fromkeys(each, now), Telling(self._send)
@@ -87,21 +86,24 @@ class FlightSide:
         return self.state.descent.phase not in landing_state.ENDS
 
     def resting(self, role: str) -> bool:
-        return role != "ground" and (self.landing or role in self.shed)
+        return role != "ground" and (self.landing or (role == "sky" and self._sky_shed))
+
+    def hear_of_board(self, problems: list[str], sky_shed: bool) -> None:
+        self._board_problems, self._sky_shed = problems, sky_shed
 
     def request(self, request: Request, reply: Callable[[Answer], None] | None = None) -> None:
         self._requests.append((request, reply))
 
     def see(self, sight: Sight, now: float) -> None:
         found, role, time = sight.detections, sight.detections.camera, sight.outlook.time
-        live = self._cameras[role].kind != "recording"
+        live = self._cameras[role].live
         if not found.carried:
             self._heard[role] = now
             self.outlook = sight.outlook if role == "ground" else self.outlook
             if not found.blind and now - time < STALE:
                 self._camera_due[role] = now + CAMERA_SILENT
         self._publish(found)
-        if role == "ahead" and live and now - time > advising.STALE:
+        if role == "ahead" and live and now - time > advising.FRESH_SECONDS:
             return
         if not self.resting(role):
             self.following.see(sight)
@@ -177,31 +179,33 @@ class FlightSide:
 
     def _announce(self, messages: Sequence[Alert | Advice], now: float) -> None:
         for message in messages:
-            self._publish(message)
             if isinstance(message, Advice):
-                self._advised = now
+                camera, self._advised = self._cameras["ahead"], now
+                barred = self._barred(camera, now) if self.autopilot else not (self._config.control and camera.live)
+                message.control = not (barred or self.state.stood_down or self.landing)
                 self._send_ranges(message, now)
+            self._publish(message)
         self._telling.alerts([each for each in messages if isinstance(each, Alert)], self.alerts, now)
 
     def _send_ranges(self, advice: Advice, now: float) -> None:
         spans = tuple((e.left, e.right, e.distance) for e in advice.obstacles if e.distance and e.left <= e.right)
-        if spans and now - self._ranged >= RANGES_SECONDS and not self._barred(self._cameras["ahead"], now):
+        if spans and advice.control and self._config.avoid.send_ranges and now - self._ranged >= RANGES_SECONDS:
             self._ranged = now
             self._send(Ranges(spans), now)
 
     def _watch_cameras(self, now: float) -> None:
         for role, alerting in self._alerting.items():
-            resting, live = self.resting(role), self._cameras[role].kind != "recording"
+            resting, live = self.resting(role), self._cameras[role].live
             if resting and "camera_lost" not in alerting.active:
                 self._camera_due[role] = now + CAMERA_START
             self._announce(alerting.set("camera_lost", live and now > self._camera_due[role], self.position), now)
             if alerting.sky.intruders and (resting or now - self._heard[role] > CAMERA_SILENT):
                 self._announce(alerting.drop_intruders(self.position), now)
-            if role == "ahead" and live and now - self._advised > advising.STALE:
+            if role == "ahead" and live and now - self._advised > advising.FRESH_SECONDS:
                 self._announce([advising.halt(None, "landing" if resting else "no fresh frame")], now)
 
     def briefing(self, now: float, role: str = "ground") -> Briefing:
-        if role != "ground" or self.autopilot is None or self._cameras[role].kind == "recording":
+        if role != "ground" or self.autopilot is None or not self._cameras[role].live:
             return Briefing()  # a recording was not taken from where the aircraft is now
         telemetry, descent, fence = self.autopilot.telemetry, self.state.descent, self.autopilot.fence
         if descent.phase == "steer":
@@ -216,7 +220,7 @@ class FlightSide:
         )
 
     def problems(self, now: float) -> list[str]:
-        found = [alert_text(alert) for alert in self.alerts if alert.kind == "camera_lost"] + self.board_problems
+        found = [alert_text(alert) for alert in self.alerts if alert.kind == "camera_lost"] + self._board_problems
         found += [self._model_gap] if self._model_gap and self._config.control else []
         if self.autopilot is None:
             return found

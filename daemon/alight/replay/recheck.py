@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from ...config import Config
-from ...errors import UserError
-from ...policy.tick import Minds, Tick, decide
-from . import layout
-from .reader import Log
+from ..config import Config
+from ..errors import UserError
+from ..links.flightlog import layout
+from ..links.flightlog.reader import Log
+from ..policy.tick import Minds, Tick, decide
 
 
 class Difference(msgspec.Struct, tag="difference", tag_field="topic"):

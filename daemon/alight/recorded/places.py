@@ -10,12 +10,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ...cameras.files import PICTURES, Recording
-from ...config import Camera
-from ...errors import UserError
-from ...policy.angles import wrap
-from ...world import headings
-from ...world.shots import Shot
+from ..cameras.files import PICTURES, Recording
+from ..config import Camera
+from ..errors import UserError
+from ..policy.angles import wrap
+from ..world import headings
+from ..world.shots import Shot
 
 log = logging.getLogger(__name__)
 SIDECARS = ".SRT", ".srt", ".tlog"
@@ -73,7 +73,7 @@ class Places:
 
     def _whole(self, shot: Shot) -> Shot:
         """With the config and the hints in place of whatever the file lacks."""
-        fov = shot.fov if shot.fov and self._camera.fov == Camera().fov else self._camera.fov
+        fov = shot.fov or self._camera.fov
         shot = replace(shot, fov=fov, height=self._hints.height if shot.height is None else shot.height)
         return shot if shot.attitude else replace(shot, mount=self._camera.turned, heading=None)
 

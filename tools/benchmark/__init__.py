@@ -1,0 +1,1 @@
+"""alight against its peers, as ratios in one run."""
