@@ -140,7 +140,8 @@ def test_a_video_with_its_subtitles(model, tmp_path):
             video.write(cv2.imread(str(photo(tmp_path / "a.png", 0, 20 * second - 30, 90, tags=()))))
         place = HOME.locate(0, 20 * second - 30)
         cues.append(
-            f"00:00:0{second},000 --> 00:00:0{second + 1},000\n[focal_len: 240] GPS ({place.lon:.7f}, {place.lat:.7f}, 9), H {HEIGHT}m, G.PRY (-90°, 0°, 90°)\n\n"
+            f"00:00:0{second},000 --> 00:00:0{second + 1},000\n[focal_len: 240] "
+            f"GPS ({place.lon:.7f}, {place.lat:.7f}, 9), H {HEIGHT}m, G.PRY (-90°, 0°, 90°)\n\n"
         )
     video.release()
     (tmp_path / "v.SRT").write_text("".join(cues), encoding="utf-8")

@@ -12,6 +12,7 @@ from ..world.bearings import outlines
 from ..world.poses import Carriage
 from ..world.view import View
 
+LEAST_HEIGHT = 0.5  # metres
 STILL = 0.0, 0.0, 0.0
 FRESH_SECONDS, ARRIVAL_SECONDS = 0.6, 1.5  # the first is the age at which a frame gives no advice
 
@@ -30,9 +31,10 @@ class Advising:
         if found.blind:
             self.state = avoid.State()
             return halt(found.frame, found.blind)
-        heading, velocity, to_goal = carriage.heading or 0.0, None, None
+        heading, velocity, height, to_goal = carriage.heading or 0.0, None, None, None
         if aircraft and aircraft.position and carriage.heading is not None:
             velocity = complex(*aircraft.velocity[:2])
+            height = -aircraft.position[2] if aircraft.position[2] < -LEAST_HEIGHT else None
             if settings.goal and aircraft.origin:
                 goal = aircraft.origin.local(settings.goal.lat, settings.goal.lon)
                 to_goal = complex(*goal) - complex(*aircraft.position[:2])
@@ -43,6 +45,7 @@ class Advising:
             camera.fov,
             heading if to_goal is None else math.degrees(cmath.phase(to_goal)),
             velocity,
+            height,
         )
         state = self.state = avoid.step(self.state, inputs, settings)
         speed = min(state.speed, math.inf if to_goal is None else abs(to_goal) / ARRIVAL_SECONDS)

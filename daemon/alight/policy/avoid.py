@@ -13,9 +13,10 @@ from .angles import clamp, wrap
 from .looming import Looming
 
 SECTOR, BORDER = 5.0, 7.0  # degrees; a way so near the picture's edge is not seen whole
-MEMORY, MISSED_MEMORY = 4.0, 0.5  # seconds, for what has left the picture, and for what went missing in it
+MEMORY, MISSED_MEMORY = 8.0, 0.25  # seconds, for what has left the picture, and for what went missing in it
 HEADROOM = 0.7  # of the radius, above and below
-CUT_OFF = 15.0  # degrees that a side cut by the picture's edge is taken to go on for
+GRAIN, REMEMBERED, RIM = 0.4, 14.0, 4.0  # metres between points, metres away, and degrees inside the edge
+BULGES = {"tree": 2.5, "vehicle": 2.0}  # the most metres by which these reach out from where they stand
 TURN_GAIN, MOST_TURN = 1.6, 50.0  # a second, and degrees a second
 TO_GOAL, TO_LAST = 0.055, 0.04  # metres of free way that a degree of detour or of change costs, at a reach of 12 m
 BRAKE_SECONDS = 1.6
@@ -28,12 +29,13 @@ class Inputs(Record, frozen=True):
     fov: float
     goal: float  # the bearing to make for
     velocity: complex | None = None  # with this the bearings are from north; without, from the nose
+    height: float | None = None  # above the take-off point
 
 
 class State(Record, frozen=True):
     time: float = 0.0
     things: tuple[Looming, ...] = ()
-    passed: tuple[tuple[float, Array], ...] = ()  # when each was last seen, and points along it
+    points: dict[complex, float] = {}  # on the near side of each obstacle, and when each was seen
     way: float | None = None
     cornered: float = 0.0  # the side to turn to, while no way is free
     speed: float = 0.0
@@ -46,15 +48,12 @@ class State(Record, frozen=True):
 def _points(thing: Looming, radius: float) -> Array:
     """Along its near side; none if it lies above or below the flight level."""
     edge, margin = thing.outline, HEADROOM * radius / thing.range
-    if (edge.whole[1] and edge.top < -margin) or (edge.whole[3] and edge.bottom > margin):
+    if (edge.whole[1] and edge.top < -margin) or (all(edge.whole) and edge.bottom > margin):
         return np.zeros(0, complex)
-    left, right = (
-        math.radians(edge.left - CUT_OFF * (not edge.whole[0])),
-        math.radians(edge.right + CUT_OFF * (not edge.whole[2])),
-    )
-    count = min(math.ceil((right - left) * thing.range / radius * 2), 40) + 1
-    near = thing.range / (1 + min(math.radians(edge.right - edge.left), 0.6) / 3)  # a round thing bulges towards us
-    return np.asarray(near * np.exp(1j * (left + (right - left) / max(count - 1, 1) * np.arange(count))))
+    middle, half = math.radians(edge.left + edge.right) / 2, math.radians(edge.right - edge.left) / 2
+    across = np.linspace(-1, 1, min(math.ceil(half * thing.range / GRAIN) * 2, 40) + 1)
+    bulge = min(half * thing.range, BULGES.get(edge.label, 0), thing.range / 2)
+    return np.asarray((thing.range - bulge * np.sqrt(1 - across**2)) * np.exp(1j * (middle + half * across)))
 
 
 def _free_way(points: Array, bearings: Array, radius: float, reach: float) -> Array:
@@ -64,31 +63,29 @@ def _free_way(points: Array, bearings: Array, radius: float, reach: float) -> Ar
     return np.asarray(np.where(blocks, seen_along.real, reach).min(1, initial=reach))
 
 
-def _remembered(state: State, inputs: Inputs, settings: Settings) -> tuple[tuple[float, Array], ...]:
-    """What is no longer tracked, moved by the aircraft's own flight."""
+def _remembered(state: State, inputs: Inputs) -> dict[complex, float]:
+    """The points that have left the picture, moved by the aircraft's own flight. In view, this frame decides."""
     if inputs.velocity is None:
-        return ()
-    tracked, kept = {each.track for each in inputs.outlines}, []
-    lost = [(state.time, _points(each, settings.radius)) for each in state.things if each.outline.track not in tracked]
-    for seen, points in (*state.passed, *lost):
-        points = points - inputs.velocity * (inputs.time - state.time)
-        outside = np.abs(np.angle(points / cmath.rect(1, math.radians(inputs.looking)), deg=True)) > inputs.fov / 2
-        points = points[inputs.time - seen < np.where(outside, MEMORY, MISSED_MEMORY)]
-        kept += [(seen, points)] * bool(len(points))
-    return tuple(kept)
+        return {}
+    flown, facing = inputs.velocity * (inputs.time - state.time), cmath.rect(1, math.radians(inputs.looking))
+    kept, edge = {}, math.radians(inputs.fov / 2 - RIM)
+    for old, seen in state.points.items():
+        place, age = old - flown, inputs.time - seen
+        if abs(place) < REMEMBERED and age < (MEMORY if abs(cmath.phase(place / facing)) > edge else MISSED_MEMORY):
+            kept[round(place.real / GRAIN), round(place.imag / GRAIN)] = place, seen
+    return dict(kept.values())
 
 
 def step(state: State, inputs: Inputs, settings: Settings) -> State:
     if inputs.time < state.time:
         state = State()
-    known, measured = (
-        {each.outline.track: each for each in state.things if each.outline.track},
-        inputs.velocity is not None,
-    )
+    known, measured = {e.outline.track: e for e in state.things if e.outline.track}, inputs.velocity is not None
     velocity = complex(state.speed) if inputs.velocity is None else inputs.velocity
-    things = tuple(looming.step(known.get(e.track or 0), e, inputs.time, velocity, measured) for e in inputs.outlines)
-    passed, own = _remembered(state, inputs, settings), [_points(each, settings.radius) for each in things]
-    points = np.concatenate([np.zeros(0, complex), *own, *(each for _, each in passed)])
+    motion = looming.Own(velocity, measured, inputs.height)
+    things = tuple(looming.step(known.get(each.track or 0), each, inputs.time, motion) for each in inputs.outlines)
+    own = [_points(each, settings.radius) for each in things]
+    held = _remembered(state, inputs) | {place: inputs.time for each in own for place in each.tolist()}
+    points = np.array(list(held), complex)
     half = max(int((inputs.fov / 2 - BORDER) // SECTOR), 0)
     bearings, safe = inputs.looking + SECTOR * np.arange(-half, half + 1), settings.speed * settings.seconds
     free = _free_way(points, bearings, settings.radius, reach := safe * 4 / 3)
@@ -107,6 +104,8 @@ def step(state: State, inputs: Inputs, settings: Settings) -> State:
         speed, turn = 0.0, cornered * MOST_TURN
     elif abs(wrap(inputs.goal - way)) > inputs.fov / 2:
         speed /= 2
+    aside = max(abs(wrap(each - inputs.looking)) for each in (course, way)) / inputs.fov
+    speed *= max(1 - (1.8 * aside) ** 2, 0.3)  # near the picture's edge, the way has only just been seen
 
     ahead = np.array([course if measured else inputs.looking])
     in_the_way = [
@@ -118,7 +117,7 @@ def step(state: State, inputs: Inputs, settings: Settings) -> State:
     return State(
         inputs.time,
         things,
-        passed,
+        held,
         way,
         cornered,
         float(speed),

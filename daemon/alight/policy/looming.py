@@ -11,9 +11,19 @@ WINDOW, LEAST_SPAN, LEAST_SIGHTS = 1.2, 0.35, 4  # seconds, and sights, that a r
 JUMP = 0.12  # in log size; a greater surprise is two regions joining or parting
 LEAST_ERROR, PRECISE = 0.015, 0.15  # of a rate, each second; and as a share of it, for a distance to count as measured
 LEAST_SPEED, LEAST_FOOT = 0.7, 0.08  # m/s towards it, and its foot's slope under the horizon
-FARTHEST, SETTLE = 60.0, 0.4  # metres, and seconds
+FARTHEST, SETTLE = 60.0, 0.25  # metres, and seconds
 USUAL_HEIGHTS = {"person": 1.7, "vehicle": 1.6}  # metres
-TALL = 5.0
+TALL, CUT_NEARER = 5.0, 0.7  # for anything else; and the factor for each end that the picture's edge cuts off
+CROWN = 4.0  # metres
+FOOT_REACH, SURE, GROWTH_DOUBT = 40.0, 6.0, 1.5  # metres; a rate in its errors; a factor on the range that it gives
+
+
+class Own(Record, frozen=True):
+    """The aircraft's motion. If it is not `measured`, it is what was last advised, and the attitude is unknown."""
+
+    velocity: complex  # north and east
+    measured: bool
+    height: float | None = None
 
 
 class Looming(Record, frozen=True):
@@ -56,29 +66,41 @@ def _fit(sizes: tuple[tuple[float, float], ...]) -> tuple[float | None, float]:
     return -slope / max(start, 0.5), max(error, LEAST_ERROR)
 
 
-def _by_size(outline: Outline) -> float:
-    """Something cut off above or below is nearer than it looks."""
-    height = USUAL_HEIGHTS.get(outline.label, TALL) * 0.6 ** (2 - outline.whole[1] - outline.whole[3])
-    return min(height / max(outline.top - outline.bottom, 1e-3), FARTHEST)
+def _by_sight(outline: Outline, height: float | None) -> float:
+    """From one frame: by where its foot stands on level ground, or else by the usual size of such things."""
+    if outline.label == "tree" and not outline.whole[1] and not (outline.whole[0] and outline.whole[2]):
+        return CROWN  # its trunk may be out of the picture, and what shows has no size
+    if height and outline.bottom < -height / FOOT_REACH:
+        return height / -outline.bottom * (1 if outline.whole[3] else CUT_NEARER)
+    usual = USUAL_HEIGHTS.get(outline.label, TALL) * CUT_NEARER ** (2 - outline.whole[1] - outline.whole[3])
+    return min(usual / max(outline.top - outline.bottom, 1e-3), FARTHEST)
 
 
-def step(before: Looming | None, outline: Outline, time: float, velocity: complex, measured: bool) -> Looming:
-    """`velocity` is the aircraft's, north and east. If it is not `measured`, nor is the aircraft's attitude."""
+def step(before: Looming | None, outline: Outline, time: float, own: Own) -> Looming:
+    seen = _by_sight(outline, own.height)
     if before is None or time <= before.sizes[-1][0]:
-        return Looming(outline, ((time, 0.0),), _by_size(outline))
+        return Looming(outline, ((time, 0.0),), seen)
     (then, size), bearing = before.sizes[-1], math.radians(outline.left + outline.right) / 2
-    closing, growth = (velocity / cmath.rect(1, bearing)).real, _growth(before.outline, outline, measured)
+    closing, growth = (own.velocity / cmath.rect(1, bearing)).real, _growth(before.outline, outline, own.measured)
+    sizes: tuple[tuple[float, float], ...] = ((time, 0.0),)
+    if growth is not None and abs(growth - (before.rate or 0) * (time - then)) < JUMP + (time - then) * (
+        not before.rate
+    ):
+        kept = [each for each in before.sizes if time - each[0] <= WINDOW]
+        sizes = (*(kept if len(kept) >= LEAST_SIGHTS else before.sizes[1 - LEAST_SIGHTS :]), (time, size + growth))
+    (rate, error), distance = _fit(sizes), None
+    if rate and rate > SURE * error and closing > LEAST_SPEED:
+        # Growth assumes nothing of the ground or the thing, but is noisy. It wins where it is clearly nearer.
+        seen = min(seen, GROWTH_DOUBT * closing / rate)
+        # A person or a vehicle may be moving too.
+        if (
+            own.measured
+            and outline.label in FIXED_LABELS
+            and error < PRECISE * rate
+            and time - sizes[0][0] > WINDOW / 2
+        ):
+            distance = closing / rate
+    # Nearer is believed at once. Farther is believed slowly, and never of what is sliding out of the picture.
     reckoned = max(before.range - closing * (time - then), 0.1)
-    if growth is None or abs(growth - (before.rate or 0) * (time - then)) > JUMP + (time - then) * (not before.rate):
-        return Looming(outline, ((time, 0.0),), min(reckoned, _by_size(outline)))
-    kept = [each for each in before.sizes if time - each[0] <= WINDOW]
-    sizes = (*(kept if len(kept) >= LEAST_SIGHTS else before.sizes[1 - LEAST_SIGHTS :]), (time, size + growth))
-    rate, error = _fit(sizes)
-    if rate is None or closing < LEAST_SPEED:
-        return Looming(outline, sizes, min(before.range / math.exp(growth), FARTHEST), rate, error)
-    # Without a measured speed, a thing may have stopped growing only because the aircraft has stopped.
-    found = min(closing / max(rate + error, closing / FARTHEST), FARTHEST if measured else _by_size(outline))
-    blended = reckoned * (found / reckoned) ** (1 - math.exp((then - time) / SETTLE))
-    # A person or a vehicle may be moving too, and a side that is cut off says little of the rest.
-    known = measured and outline.label in FIXED_LABELS and error < PRECISE * rate and time - sizes[0][0] > WINDOW / 2
-    return Looming(outline, sizes, blended, rate, error, closing / rate if known else None)
+    trust = 1 - math.exp((then - time) / SETTLE) if outline.whole[0] and outline.whole[2] else 0
+    return Looming(outline, sizes, min(seen, reckoned + (seen - reckoned) * trust), rate, error, distance)

@@ -23,6 +23,7 @@ from .course import LENGTH, SIZE, Course
 STEP, STEPS_A_FRAME, DELAY_STEPS = 0.025, 4, 5  # so 10 frames a second, and advice that comes 125 ms after its frame
 LAG, MOST_ACCELERATION, TILT_LAG, TURN_LAG, GRAVITY = 0.4, 3.0, 0.15, 0.2, 9.81
 ATTITUDE_NOISE, SPEED_NOISE, GUST = math.radians(0.15), 0.05, 0.3
+HEIGHT_ERROR = 0.8, 1.2  # the autopilot's height for the true one
 ARRIVED, GIVE_UP_SECONDS = 2.0, 70.0
 
 
@@ -31,6 +32,7 @@ def traverse(seed: int, config: Config, detector: Detector) -> Passage:
     config = replace(config, camera=Camera("sim", "ahead"), avoid=replace(config.avoid, goal=Place(goal.lat, goal.lon)))
     field, vision, advising = Course.draw(seed), Vision(config, detector), Advising(config)
     height, place, velocity, lean, heading, turning = rng.uniform(1.2, 3.0), 0j, 0j, 0j, 0.0, 0.0
+    misjudged = rng.uniform(*HEIGHT_ERROR)
     pending, least, step = deque([(halt(None, "starting"), 0.0)] * DELAY_STEPS), math.inf, 0
     while least > 0 and abs(place - LENGTH) > ARRIVED and step * STEP < GIVE_UP_SECONDS:
         pending.append(pending[-1])
@@ -43,7 +45,7 @@ def traverse(seed: int, config: Config, detector: Detector) -> Passage:
                 attitude + rng.normal(0, ATTITUDE_NOISE, 3),
                 velocity + complex(*rng.normal(0, SPEED_NOISE, 2)),
             )
-            aircraft = Aircraft(True, "guided", here, (speed.real, speed.imag, 0.0), HOME)
+            aircraft = Aircraft(True, "guided", (*here[:2], -height * misjudged), (speed.real, speed.imag, 0.0), HOME)
             pending[-1] = advising.see(sight, aircraft, Carriage(rotation(*told), math.degrees(told[2]))), heading
         advice, facing = pending.popleft()
         wanted = complex(*advice.linear[:2]) * cmath.rect(1, facing)
