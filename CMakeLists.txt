@@ -5,8 +5,8 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 pybind11_add_module(_core NO_EXTRAS
-    native/module.cpp native/bind_kernels.cpp native/bind_shm.cpp
-    native/resize.cpp native/boxes.cpp native/graph.cpp native/regions.cpp native/tracker.cpp)
+    native/module.cpp native/bind_kernels.cpp native/bind_ground.cpp native/bind_shm.cpp
+    native/resize.cpp native/boxes.cpp native/graph.cpp native/ground.cpp native/regions.cpp native/tracker.cpp)
 target_compile_features(_core PRIVATE cxx_std_17)
 # pybind11 takes about 350 MB a file to compile, and a Pi 3B has four cores but 1 GB.
 set_property(GLOBAL PROPERTY JOB_POOLS compiling=2)

@@ -10,7 +10,7 @@ demo: install
 	$(BIN)/alight demo
 
 test: .venv/installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-tools: .venv/installed-test
 	$(BIN)/pip install --quiet --editable '.[train]'

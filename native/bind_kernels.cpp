@@ -1,4 +1,3 @@
-#include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
 #include <cmath>
@@ -18,23 +17,12 @@ using namespace py::literals;
 namespace alight {
 namespace {
 
-template <class T>
-using Dense = py::array_t<T, py::array::c_style>;
-using Floats = py::array_t<float, py::array::c_style | py::array::forcecast>;
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 using Quantisation = std::pair<float, float>;
 
 template <class Work>
 auto without_gil(Work work) {
     py::gil_scoped_release released;
     return work();
-}
-
-template <class Row>
-std::vector<Row> rows_of(const Floats& array) {
-    require(array.ndim() == 2 && array.shape(1) * sizeof(float) == sizeof(Row), "wrong number of columns");
-    const auto* first = reinterpret_cast<const Row*>(array.data());
-    return {first, first + array.shape(0)};
 }
 
 Floats array_of(const std::vector<Box>& boxes) {

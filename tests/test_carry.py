@@ -52,7 +52,7 @@ def test_a_carried_frame_is_no_sight_of_the_ground(pan, detector):
     flight.tick(5.0)
     assert flight.outlook is key.outlook
     assert [alert.kind for alert in flight.alerts] == ["camera_lost"]
-    assert vision.carry(pan[2], Briefing(landing=True)) is None
+    assert vision.carry(pan[2], lambda: Briefing(landing=True)) is None
 
 
 @pytest.mark.parametrize(("work", "carrying"), [(0.01, False), (0.04, False), (0.2, True)])

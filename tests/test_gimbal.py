@@ -72,7 +72,7 @@ def test_it_leads_a_crossing_drone_across_the_delay(rate):
     bench = Bench(rate=rate, bearing=-20 * np.sign(rate)).run(2.6)
     assert max(bench.errors[-30:]) < 0.05
     assert len(bench.all("gimbal")) >= 25 * 2.3
-    assert sum("drone at" in text for text in bench.texts) == 1
+    assert sum("o'clock" in text for text in bench.texts) == 1
 
 
 def test_it_stops_at_its_limits_and_lets_go_of_a_lost_target():

@@ -88,11 +88,59 @@ def test_the_tracker_gives_each_box_a_number_of_its_own(count, seed):
     for step in range(6):
         corners += rng.normal(0, 3, corners.shape)
         boxes = np.column_stack([corners, corners + 15, rng.random(count), np.arange(count) % 2])
-        boxes[:1] *= rng.choice([1, np.nan, np.inf])
+        boxes[:1, 2] += rng.choice([0, np.nan, np.inf])
         ids = tracker.update(boxes, step / 10, rng.choice([1, 0]) * np.eye(3))
         assert len(set(ids[ids > 0])) == (ids > 0).sum()
         assert (ids[boxes[:, 4] >= 0.501] > 0).all()
         assert not ids[boxes[:, 4] < 0.199].any()
+
+
+def shaded(dark, lit):
+    ratio = (dark + np.float32(4)) / (lit + np.float32(4))
+    return (ratio.min(-1) > 0.3) & (ratio.max(-1) < 0.95) & (np.ptp(ratio, axis=-1) < 0.22)
+
+
+@given(sides, sides, st.booleans(), seeds)
+def test_stand_out(width, height, either_way, seed):
+    picture, usual = np.random.default_rng(seed).integers(10, 240, (2, height, width, 3), np.uint8)
+    outside = (np.abs(picture.astype(int) - usual) > 10 + 28).any(2)
+    expected = outside & ~shaded(picture, usual) & ~(either_way & shaded(usual, picture))
+    assert (_core.stand_out(picture, usual - 10, usual + 10, usual, 28.5, either_way) == expected).all()
+
+
+@given(st.tuples(*[st.integers(-30, 60)] * 4))
+def test_shadows(anywhere):
+    picture = np.full((40, 50, 3), (60, 140, 90), np.uint8)
+    picture[5:12, 5:12] //= 2
+    picture[20:30, 20:30] = 20, 30, 120
+    boxes = np.array([(5, 5, 12, 12), (20, 20, 30, 30), (35, 5, 45, 12), anywhere], np.int32)
+    assert _core.shadows(picture, boxes, 21)[:3].tolist() == [True, False, False]
+
+
+@given(sides, sides, seeds)
+def test_blend(width, height, seed):
+    rng = np.random.default_rng(seed)
+    layers, usable = cv2.blur(rng.random((height, width, 4), np.float32), (9, 9)), rng.random((height, width)) < 0.9
+    held, seen = rng.random((50, 60, 4), np.float32), rng.choice([-np.inf, 9.9, 5.0], (50, 60))
+    matrix = np.eye(3) + rng.normal(0, 1, (3, 3)) * [[0.3, 0.3, 5], [0.3, 0.3, 5], [0.001, 0.001, 0]]
+    before, age = held[5:45, 7:].copy(), 10 - seen[5:45, 7:]
+    _core.blend(held[5:45, 7:], seen[5:45, 7:], layers, usable, matrix, 10, 0.4, 0.5, 20)
+    shown = seen[5:45, 7:] == 10
+    nearest = cv2.warpPerspective(np.uint8(usable), matrix, (53, 40), flags=cv2.WARP_INVERSE_MAP)
+    assert (shown == nearest).mean() > 0.99
+    fresh = cv2.warpPerspective(layers, matrix, (53, 40), None, cv2.WARP_INVERSE_MAP | 1, cv2.BORDER_REPLICATE)
+    gain = np.where(age[..., None] > 20, 1, np.minimum(age / 0.5, 0.5)[..., None] * [0.4, 0.4, 0.4, 1])
+    np.testing.assert_allclose(held[5:45, 7:], before + gain * shown[..., None] * (fresh - before), atol=0.02)
+    assert (seen == 10).sum() == shown.sum()
+
+
+@given(st.integers(0, 40), st.integers(0, 40), seeds)
+def test_to_segments(count, segments, seed):
+    rng = np.random.default_rng(seed)
+    points, (starts, ends) = rng.normal(0, 9, (count, 2)), rng.normal(0, 9, (2, segments, 2))
+    ends[:1] = starts[:1]
+    nearest = np.linalg.norm(points[:, None, None] - np.linspace(starts, ends, 500, axis=1), axis=3).min(2)
+    np.testing.assert_allclose(_core.to_segments(points, starts, ends), nearest, atol=0.07)
 
 
 def test_a_region_grows_smoothly():

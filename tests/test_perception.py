@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from alight._core import Tracker
 from alight.perception.crowd import counted
 from alight.perception.motion import camera_motion, rescale, thumbnails, transform
-from alight.perception.oddities import OddityCheck, is_shadow
+from alight.perception.oddities import OddityCheck, shadows
 from alight.policy import alerts
 from alight.sim.actors import Actor
 from alight.sim.ground import Ground, draw_park
@@ -127,9 +127,9 @@ def test_a_thing_lying_still_is_unexplained(lawn, kind):
 def test_a_person_in_black_is_no_shadow(colour):
     flat, black = Ground(np.full((900, 900, 3), colour, np.uint8), 0.05), Actor("person", np.array([2.0, -3]), 1, 3)
     picture, ((_, box),) = render(flat, [black], view(0, 15), 0)
-    assert not is_shadow(picture, box)
+    assert not shadows(picture, box[None, :4])[0]
     x, y = transform(view(0, 15).from_ground(0), SUN[None] * 15)[0]
-    assert is_shadow(picture, np.array([x - 9, y - 9, x + 9, y + 9]))
+    assert shadows(picture, np.array([[x - 9, y - 9, x + 9, y + 9]]))[0]
 
 
 def test_a_running_dog_moves(lawn):

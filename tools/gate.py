@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from alight.config import Camera, Config, InputSize, Role
-from alight.engines.bundle import Bundle, find_model
+from alight.engines.bundle import SHIPPED, Bundle, find_model
 from alight.errors import UserError
 
 from .recipe import Job, parser, run
@@ -60,7 +60,7 @@ def _bundle(name: str, role: Role) -> Bundle:
 
 def main(job: Job, args: argparse.Namespace) -> int:
     names = (
-        args.against or ("crowd-fcn" if job.recipe.network == "crowd-fcn" else job.recipe.role),
+        args.against or (job.path.stem if (SHIPPED / job.path.stem).is_dir() else job.recipe.role),
         args.model or str(job.bundle),
     )
     old, new = (_bundle(name, job.recipe.role) for name in names)
@@ -80,5 +80,7 @@ def main(job: Job, args: argparse.Namespace) -> int:
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--model", help="the new bundle (default: the run's)")
-    arguments.add_argument("--against", help="the one to beat (default: the shipped model of its kind)")
+    arguments.add_argument(
+        "--against", help="the one to beat (default: the shipped model of the recipe's name, or of its role)"
+    )
     run(arguments, main)

@@ -6,6 +6,7 @@ which leaves their NMS and tracker nothing to do, and so favours them.
 
 import argparse
 import contextlib
+import logging
 import os
 import subprocess
 import sys
@@ -19,10 +20,10 @@ from alight.arrays import Array
 from alight.cameras.files import Recording, expand
 from alight.cli.main import guarded
 
-from . import kernels, pipelines, running
+from . import commands, kernels, pipelines, running
 from .peers import Peers, Row
 
-PARTS = "ground", "sky", "ahead", "small", "kernels", "running"
+PARTS = "ground", "sky", "ahead", "small", "kernels", "running", "commands"
 
 
 def _rows(args: argparse.Namespace, pictures: list[Array], peers: Peers) -> Iterator[Row]:
@@ -55,6 +56,7 @@ def main() -> int:
     parser.add_argument("--avx2", action="store_true", help="hide AVX-512 and VNNI from both sides")
     parser.add_argument("--work", type=Path, default=Path("runs/benchmark"), help="keeps the peers' exports")
     args, cores = parser.parse_args(), sorted(os.sched_getaffinity(0))
+    logging.getLogger("alight.daemon").setLevel(logging.WARNING)
     args.work.mkdir(parents=True, exist_ok=True)
     if args.avx2:
         return _without_avx512(args.work)
@@ -71,11 +73,17 @@ def main() -> int:
                 verdict = f"{row.target}x, {'met' if ratio >= row.target else 'MISSED'}" if row.target else ""
                 cells = threads, row.what, row.against, f"{row.ours:.3g}", f"{row.theirs:.3g}", f"{ratio:.1f}", verdict
                 print("|", " | ".join(map(str, (*cells, row.note))), "|", flush=True)
+    os.sched_setaffinity(0, cores)
+    frames = pipelines.pans(pictures, pipelines.SIZES["ground"][0])
     if "running" in args.parts:
-        os.sched_setaffinity(0, cores)
         print("\n| `alight run` (target) | Measured |\n|---|---|")
-        for what, found in running.measure(pipelines.pans(pictures, pipelines.SIZES["ground"][0]), args.work):
+        for what, found in running.measure(frames, args.work):
             print(f"| {what} | {found} |", flush=True)
+    if "commands" in args.parts:
+        print(
+            "\n| What | Seconds | Ratio | Most MB |\n|---|---|---|---|", *commands.measure(frames, args.work), sep="\n"
+        )
+        print("\n| Network | Million multiply-adds |\n|---|---|", *commands.operations(), sep="\n")
     return 0
 
 

@@ -48,7 +48,10 @@ def resize(picture: Array) -> Iterator[Row]:
         ]
         assert np.abs(ours.astype(int) - theirs).max() <= 2
         many = np.stack([source] * round(COLD_BYTES / source.nbytes))
-        cold, read = sum(timed(partial(kernel, each), 1) for each in many), timed(many.view(np.uint32).max, 3)
+        cold, read = (
+            sum(timed(partial(kernel, each), 1) for each in many),
+            timed(many.reshape(-1).view(np.uint32).max, 3),
+        )
         yield Row(f"Resize, {size[1]}p", "OpenCV", times[0], times[1], 2, f"{read / cold:.0%} of memory bandwidth")
 
 

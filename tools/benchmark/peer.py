@@ -30,7 +30,7 @@ def _limit_threads() -> None:
     """Left alone, these count the machine's cores and not the ones that they may use."""
     options, session = onnxruntime.SessionOptions(), onnxruntime.InferenceSession
     options.intra_op_num_threads, litert.NUM_THREADS = THREADS, THREADS
-    onnxruntime.InferenceSession = lambda model, _=None, **rest: session(model, options, **rest)
+    onnxruntime.InferenceSession = lambda model, sess_options=None, **rest: session(model, options, **rest)
     cv2.setNumThreads(THREADS)
 
 

@@ -22,7 +22,7 @@ from .kernels import timed
 FPS, FLAT_OUT, LOOPS = 30, 1000, 4
 
 
-def _film(path: Path, frames: Array, fps: float, loops: int) -> Path:
+def film(path: Path, frames: Array, fps: float, loops: int) -> Path:
     video = open_video(path, fps, frames.shape[2:0:-1])
     for frame in itertools.chain(*[frames] * loops):
         video.write(frame)
@@ -72,7 +72,7 @@ def _frames_a_second(video: Path, folder: Path, *topics: str, log: bool) -> floa
 
 
 def measure(frames: Array, folder: Path) -> Iterator[tuple[str, str]]:
-    video, began, delays = _film(folder / "frames.mp4", frames, FPS, LOOPS), time.monotonic(), list[float]()
+    video, began, delays = film(folder / "frames.mp4", frames, FPS, LOOPS), time.monotonic(), list[float]()
     with _daemon(video, folder) as (address, process):
         for message in _messages(address, process):
             delays.append(1000 * (time.time() - message["time"]))
@@ -98,7 +98,7 @@ def measure(frames: Array, folder: Path) -> Iterator[tuple[str, str]]:
         before = _busy_seconds(process.pid)
         time.sleep(5)
         yield "With no camera", f"{(_busy_seconds(process.pid) - before) / 5:.1%} of a core"
-    video = _film(folder / "quick.mp4", frames[:, ::3, ::3].copy(), FLAT_OUT, 50)
+    video = film(folder / "quick.mp4", frames[:, ::3, ::3].copy(), FLAT_OUT, 50)
     turns = [
         (_frames_a_second(video, folder, log=False), _frames_a_second(video, folder, "preview", log=True))
         for _ in range(3)

@@ -20,13 +20,14 @@ def measure(boxes: Array, points: Array, radius: float, people: int) -> tuple[Cr
     """The crowd that people with these boxes make when they stand at `points`, and each group's members."""
     _, group, clustering = _core.crowd_graph(points, radius)
     sizes = np.bincount(group)
-    members = [
-        np.flatnonzero(group == index) for index in np.argsort(-sizes, kind="stable") if sizes[index] >= LEAST_GROUP
-    ]
-    groups = []
-    for indices in members:
-        corners = boxes[indices, :4].astype(float).round(1)
-        groups.append(Group(len(indices), (*corners[:, :2].min(0).tolist(), *corners[:, 2:].max(0).tolist())))
+    chosen, order = np.flatnonzero(sizes >= LEAST_GROUP), np.argsort(group, kind="stable")
+    members, groups, starts = [], [], np.cumsum(sizes) - sizes
+    if len(chosen):
+        corners = boxes[order, :4].astype(float).round(1)
+        hulls = np.hstack([np.minimum.reduceat(corners[:, :2], starts), np.maximum.reduceat(corners[:, 2:], starts)])
+        for index in chosen[np.argsort(-sizes[chosen], kind="stable")].tolist():
+            members.append(order[starts[index] : starts[index] + sizes[index]])
+            groups.append(Group(len(members[-1]), tuple(hulls[index].tolist())))
     return Crowd(len(boxes) >= people, len(boxes), round(clustering, 4), groups), members
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from .. import _core
 from ..arrays import Array
 from .motion import rescale
 
@@ -15,7 +16,7 @@ CONTRAST = 28  # levels, in any one channel
 BACKGROUND_CELL = 0.5  # metres; the ground's own colour is the median of 5x5 of these
 LEAST_SIZE = 0.25  # metres
 REFERENCE_SECONDS = 0.35  # a walker needs this long to move by more than the alignment error
-SHADOW_DEPTH, SHADOW_TINT = (0.3, 0.95), 0.22
+SHIFT, UNSHIFT = (np.array([[1, 0, half], [0, 1, half], [0, 0, 1]]) for half in (0.5, -0.5))
 SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -33,24 +34,9 @@ def _greatest(picture: Array) -> Array:
     return cv2.max(cv2.max(blue, green), red)
 
 
-def _outside(picture: Array, low: Array, high: Array, contrast: float = CONTRAST) -> Array:
-    return np.asarray(_greatest(cv2.max(cv2.subtract(picture, high), cv2.subtract(low, picture))) > contrast)
-
-
-def _shaded(dark: Array, lit: Array) -> Array:
-    """For rows of colours: whether the first is the second in shadow, darker but of much the same hue."""
-    ratio = (dark + 4.0) / (lit + 4.0)
-    low, high = ratio.min(1), ratio.max(1)
-    return np.asarray((low > SHADOW_DEPTH[0]) & (high < SHADOW_DEPTH[1]) & (high - low < SHADOW_TINT))
-
-
-def is_shadow(picture: Array, box: Array) -> bool:
-    """Whether a box holds nothing but a darker patch of the ground around it."""
-    x0, y0, x1, y1 = box.round().astype(int).tolist()
-    patch = picture[max(y0 - 2, 0) : y1 + 2, max(x0 - 2, 0) : x1 + 2]
-    ground = np.median(np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]]), 0)
-    different = patch[np.abs(patch - ground).max(2) > CONTRAST * 0.75]
-    return len(different) > 0 and bool(_shaded(different, ground).mean() > 0.9)
+def shadows(picture: Array, boxes: Array) -> Array:
+    """For each box, whether it holds nothing but a darker patch of the ground around it."""
+    return _core.shadows(picture, boxes.round().astype(np.int32), round(CONTRAST * 0.75))
 
 
 def _unexplained(picture: Array, metres_a_pixel: float) -> Array:
@@ -61,10 +47,9 @@ def _unexplained(picture: Array, metres_a_pixel: float) -> Array:
     low, high, middle = (
         cv2.resize(each, size) for each in (cv2.erode(usual, SQUARE), cv2.dilate(usual, SQUARE), usual)
     )
-    grain = float(np.median(_greatest(cv2.absdiff(picture, middle))[::4, ::4]))
-    odd = _outside(picture, low, high, CONTRAST + min(grain, CONTRAST / 2))
-    odd[odd] = ~_shaded(picture[odd], middle[odd])
-    return odd
+    differences = _greatest(cv2.absdiff(picture, middle))[::4, ::4].ravel()
+    grain = float(np.partition(differences, len(differences) // 2)[len(differences) // 2])
+    return _core.stand_out(picture, low, high, middle, CONTRAST + min(grain, CONTRAST / 2))
 
 
 def _solid(mask: Array, metres_a_pixel: float) -> Array:
@@ -76,8 +61,7 @@ def _solid(mask: Array, metres_a_pixel: float) -> Array:
 def _align(picture: Array, motion: Array, onto: Array) -> Array:
     """An earlier picture moved onto this one, which shows through where the earlier one has nothing."""
     height, width = picture.shape[:2]
-    shift = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
-    matrix = np.linalg.inv(shift) @ rescale(motion, width, height) @ shift
+    matrix = UNSHIFT @ rescale(motion, width, height) @ SHIFT
     return cv2.warpPerspective(picture, matrix, (width, height), onto.copy(), borderMode=cv2.BORDER_TRANSPARENT)
 
 
@@ -94,11 +78,11 @@ class OddityCheck:
         if references:
             _, old, since = references[0]
             aligned = _align(old, since, picture)
-            moving = _outside(picture, cv2.erode(aligned, SQUARE), cv2.dilate(aligned, SQUARE))
-            still = _greatest(cv2.absdiff(picture, old)) < CONTRAST / 2
-            self._fixed += 0.25 * (moving & still) * (1 - self._fixed) - 0.25 * ~still * self._fixed
-            now, then = picture[moving], aligned[moving]
-            moving[moving] = ~(_shaded(now, then) | _shaded(then, now) | still[moving])
+            low, high = cv2.erode(aligned, SQUARE), cv2.dilate(aligned, SQUARE)
+            changed = _greatest(cv2.max(cv2.subtract(picture, high), cv2.subtract(low, picture))) > CONTRAST
+            still = _greatest(cv2.absdiff(picture, old)) < CONTRAST // 2
+            cv2.accumulateWeighted(still.view(np.uint8), self._fixed, 0.25, (changed | ~still).view(np.uint8))
+            moving = _core.stand_out(picture, low, high, aligned, CONTRAST, either_way=True) & ~still
         if not references or time - references[-1][0] >= REFERENCE_SECONDS:
             references = [*references[-1:], (time, picture, np.eye(3))]
         self._references = references

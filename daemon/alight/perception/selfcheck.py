@@ -12,8 +12,9 @@ from ..errors import UserError
 from .network import Network
 
 SAMPLES = 24  # cells along each side of an output
-# Of the output's own spread, and absolute. Rounding differs between processors; a fault is far larger.
-RELATIVE, ABSOLUTE = 0.1, 0.05
+# Of the output's own spread, and absolute. INT8 rounds differently in each runtime and processor, which comes to
+# half of this. An output that is unrelated to the right one is off by 1.4 spreads or more.
+RELATIVE, ABSOLUTE = 0.3, 0.05
 
 
 def answers(network: Network, picture: bytes, prefix: str) -> dict[str, Array]:

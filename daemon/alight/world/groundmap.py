@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from .. import _core
 from ..arrays import Array
 from .view import View
 
@@ -61,20 +62,9 @@ class GroundMap:
         to_grid = np.array(
             [[usable.shape[1] / view.size[0], 0, -0.5], [0, usable.shape[0] / view.size[1], -0.5], [0, 0, 1]]
         )
-        matrix, size = to_grid @ view.from_ground(level) @ to_world, seen.shape[::-1]
-        shown = (
-            cv2.warpPerspective(usable.astype(np.uint8), matrix, size, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST)
-            > 0
+        _core.blend(
+            held, seen, layers, usable, to_grid @ view.from_ground(level) @ to_world, time, trust, SETTLE, MEMORY
         )
-        fresh = cv2.warpPerspective(
-            layers, matrix, size, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
-        age = (time - seen).astype(np.float32)
-        terrain, odd = (
-            np.where(age > MEMORY, 1, np.minimum(age / SETTLE, 0.5) * share) * shown for share in (trust, 1)
-        )
-        held += cv2.merge([terrain, terrain, terrain, odd]) * (fresh - held)
-        np.copyto(seen, time, where=shown)
 
     def patch(self, time: float, centre: Array, radius: float, sureness: float) -> Patch:
         """The known ground within `radius` of a place. A cell is landable if it is so with at least `sureness`."""

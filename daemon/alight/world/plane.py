@@ -4,18 +4,14 @@ import math
 
 import numpy as np
 
+from .. import _core
 from ..arrays import Array
 from ..records import FENCE_MARGIN, Point, Zone
 
 
 def to_segments(points: Array, starts: Array, ends: Array) -> Array:
     """The distance from each point (rows) to each segment (columns)."""
-    point, start, end = (
-        np.asarray(each, np.float32).reshape(-1, 2).view(np.complex64).ravel() for each in (points, starts, ends)
-    )
-    offset, along = point[:, None] - start, end - start
-    share = ((offset * along.conj()).real / (np.abs(along) ** 2 + 1e-9)).clip(0, 1)
-    return np.asarray(np.abs(offset - share * along))
+    return _core.to_segments(points.reshape(-1, 2), starts.reshape(-1, 2), ends.reshape(-1, 2))
 
 
 def fence_margin(fence: tuple[Zone, ...], points: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..config import Config
 from ..engines.bundle import Sees
-from ..perception.oddities import SQUARE, Oddities, OddityCheck, is_shadow
+from ..perception.oddities import SQUARE, Oddities, OddityCheck, shadows
 from ..perception.scene import DARK, Perceived
 from ..records import DISAGREES, Aircraft, Briefing, Outlook, Verdict
 from . import locate
@@ -124,13 +124,13 @@ class Surveyor:
         boxes, small = seen.suspects, seen.network.small
         sure = boxes[:, 4] >= self._sees.thresholds.abort
         span = (boxes[:, 2:4] - boxes[:, :2]).max(1) * metres_a_pixel
-        for index in np.flatnonzero(
-            sure & (boxes[:, 4] < BEYOND_DOUBT) & (span < 3 * self._config.landing.rotor_radius)
-        ):
-            sure[index] = not is_shadow(small, boxes[index, :4] * small.shape[1] / seen.frame.size[0])
-        corners = (boxes[:, :4] * odd.moving.shape[1] / seen.frame.size[0]).astype(int).tolist()
-        shares = [odd.moving[y0 : y1 + 1, x0 : x1 + 1] for x0, y0, x1, y1 in corners]
-        return np.asarray(sure | np.array([share.sum() > MOVING_SHARE * share.size for share in shares], bool))
+        doubted = sure & (boxes[:, 4] < BEYOND_DOUBT) & (span < 3 * self._config.landing.rotor_radius)
+        sure[doubted] = ~shadows(small, boxes[doubted, :4] * small.shape[1] / seen.frame.size[0])
+        (rows, columns), sums = odd.moving.shape, cv2.integral(odd.moving.view(np.uint8))
+        corners = (boxes[:, :4] * columns / seen.frame.size[0]).astype(int) + np.array([0, 0, 1, 1])
+        x0, y0, x1, y1 = np.minimum(corners, (columns, rows) * 2).T
+        moving = sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
+        return np.asarray(sure | (moving > MOVING_SHARE * (x1 - x0) * (y1 - y0)))
 
 
 def _movers(odd: Oddities, open_ground: Array, named: Array, least: float) -> Array:

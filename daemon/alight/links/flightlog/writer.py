@@ -125,7 +125,7 @@ class FlightLog:
         self._pictures_out += sum(isinstance(entry[3], Preview) for entry in entries)
         return entries
 
-    def _write(self, entries: list[Entry]) -> None:
+    def _write(self, entries: list[Entry], closing: bool) -> None:
         if self._part is None:
             self._folder.mkdir(parents=True, exist_ok=True)
             lacking = 1.5 * LEAST_FREE - shutil.disk_usage(self._folder).free
@@ -144,7 +144,7 @@ class FlightLog:
             last = number
         self._part.sync()
         self._written, self._error = last, None
-        if self._closing.is_set() or self._part.full(self._quota / PARTS):
+        if closing or self._part.full(self._quota / PARTS):
             self._part.finish()
             self._part = None
 
@@ -154,7 +154,7 @@ class FlightLog:
             closing = self._closing.wait(RETRY_SECONDS if self._error else SYNC_SECONDS)
             try:
                 if (entries := self._take()) or self._part:
-                    self._write(entries)
+                    self._write(entries, closing)
             except OSError as error:
                 if self._error is None:
                     log.warning("flight log in %s: %s. Still trying", self._folder, error.strerror)
