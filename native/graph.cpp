@@ -45,43 +45,66 @@ ALIGHT_INLINE Adjacency link(const std::vector<float>& x, const std::vector<floa
     return a;
 }
 
-}  // namespace
+constexpr float kBandRadii = 8;
 
-ALIGHT_KERNEL Graph crowd_graph(const std::vector<Point>& points, float radius) {
-    const size_t n = points.size();
-    std::vector<size_t> order(n), parent(n);
-    std::iota(order.begin(), order.end(), 0);
-    std::iota(parent.begin(), parent.end(), 0);
-    std::sort(order.begin(), order.end(), [&](size_t a, size_t b) { return points[a].x < points[b].x; });
-    std::vector<float> x(n), y(n);
-    for (size_t i = 0; i < n; ++i) x[i] = points[order[i]].x, y[i] = points[order[i]].y;
-    const Adjacency a = link(x, y, radius);
-    const auto root = [&](size_t i) {
+// Sets of points, each known by one of them.
+struct Sets {
+    std::vector<size_t> parent;
+
+    explicit Sets(size_t n) : parent(n) { std::iota(parent.begin(), parent.end(), 0); }
+    ALIGHT_INLINE size_t root(size_t i) {
         while (parent[i] != i) i = parent[i] = parent[parent[i]];
         return i;
-    };
+    }
+};
 
-    Graph graph{std::vector<int32_t>(n), std::vector<int32_t>(n)};
-    std::vector<uint64_t> closed(n);  // twice the triangles at each point
+// Measures the points from `low` up to `high` in y. `band` holds them and all within reach of them.
+ALIGHT_INLINE void measure(const std::vector<Point>& points, std::vector<size_t> band, float low, float high,
+                           float radius, Sets& sets, Graph& graph) {
+    const size_t n = band.size();
+    std::sort(band.begin(), band.end(), [&](size_t a, size_t b) { return points[a].x < points[b].x; });
+    std::vector<float> x(n), y(n);
+    for (size_t i = 0; i < n; ++i) x[i] = points[band[i]].x, y[i] = points[band[i]].y;
+    const Adjacency a = link(x, y, radius);
+    std::vector<uint64_t> closed(n), degree(n);  // the first is twice the triangles at each point
     for (size_t i = 0; i < n; ++i) {
+        const size_t joined = sets.root(band[i]);
         for (size_t w = i / 64; w < a.high[i]; ++w) {
-            for (uint64_t rest = a.word(i, w); rest; rest &= rest - 1) {
+            for (uint64_t rest = a.word(i, w) & (w == i / 64 ? ~0ull << i % 64 : ~0ull); rest; rest &= rest - 1) {
                 const size_t j = w * 64 + __builtin_ctzll(rest);
-                if (j < i) continue;
                 uint64_t shared = 0;
                 for (size_t v = a.low[j]; v < a.high[i]; ++v) shared += __builtin_popcountll(a.word(i, v) & a.word(j, v));
-                closed[i] += shared, closed[j] += shared;
-                ++graph.degree[order[i]], ++graph.degree[order[j]];
-                const size_t joined = root(order[i]);
-                parent[root(order[j])] = joined;
+                closed[i] += shared, closed[j] += shared, ++degree[i], ++degree[j];
+                sets.parent[sets.root(band[j])] = joined;
             }
         }
-        const double degree = graph.degree[order[i]];
-        if (degree > 1) graph.clustering += closed[i] / (degree * (degree - 1)) / n;
+        if (y[i] < low || y[i] > high) continue;
+        graph.degree[band[i]] = int32_t(degree[i]);
+        if (degree[i] > 1) graph.clustering += double(closed[i]) / (degree[i] * (degree[i] - 1)) / points.size();
+    }
+}
+
+}  // namespace
+
+// In bands across y, so that a row of bits stays short however far the crowd spreads.
+ALIGHT_KERNEL Graph crowd_graph(const std::vector<Point>& points, float radius) {
+    const size_t n = points.size();
+    std::vector<size_t> order(n);
+    std::iota(order.begin(), order.end(), 0);
+    std::sort(order.begin(), order.end(), [&](size_t a, size_t b) { return points[a].y < points[b].y; });
+    const auto y = [&](size_t rank) { return points[order[rank]].y; };
+    Graph graph{std::vector<int32_t>(n), std::vector<int32_t>(n)};
+    Sets sets(n);
+    for (size_t begin = 0, end = 0; begin < n; begin = end) {
+        while (end < n && (y(end) - y(begin) <= kBandRadii * radius || n - end < 64)) ++end;
+        size_t first = begin, last = end;
+        while (first > 0 && y(begin) - y(first - 1) <= radius) --first;
+        while (last < n && y(last) - y(end - 1) <= radius) ++last;
+        measure(points, {order.begin() + first, order.begin() + last}, y(begin), y(end - 1), radius, sets, graph);
     }
     std::vector<int32_t> number(n, -1);
     for (size_t i = 0, next = 0; i < n; ++i) {
-        int32_t& group = number[root(i)];
+        int32_t& group = number[sets.root(i)];
         if (group < 0) group = int32_t(next++);
         graph.group[i] = group;
     }

@@ -23,7 +23,7 @@ from alight.cli.main import guarded
 from . import commands, kernels, pipelines, running
 from .peers import Peers, Row
 
-PARTS = "ground", "sky", "ahead", "small", "kernels", "running", "commands"
+PARTS = "ground", "small", "kernels", "running", "commands"
 
 
 def _rows(args: argparse.Namespace, pictures: list[Array], peers: Peers) -> Iterator[Row]:
@@ -52,7 +52,7 @@ def main() -> int:
     parser.add_argument("--weights", type=Path, help="a folder with yolo11n.pt and yolo26n.pt")
     parser.add_argument("--crowd", type=Path, help="the `float` folder that exporting crowd-fcn leaves")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=(*PARTS, "sky", "ahead"), default=PARTS)
     parser.add_argument("--avx2", action="store_true", help="hide AVX-512 and VNNI from both sides")
     parser.add_argument("--work", type=Path, default=Path("runs/benchmark"), help="keeps the peers' exports")
     args, cores = parser.parse_args(), sorted(os.sched_getaffinity(0))

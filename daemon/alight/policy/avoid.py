@@ -45,22 +45,30 @@ class State(Record, frozen=True):
     threat: bool = False
 
 
-def _points(thing: Looming, radius: float) -> Array:
+def _points(thing: Looming, radius: float) -> list[complex]:
     """Along its near side; none if it lies above or below the flight level."""
     edge, margin = thing.outline, HEADROOM * radius / thing.range
     if (edge.whole[1] and edge.top < -margin) or (all(edge.whole) and edge.bottom > margin):
-        return np.zeros(0, complex)
+        return []
     middle, half = math.radians(edge.left + edge.right) / 2, math.radians(edge.right - edge.left) / 2
-    across = np.linspace(-1, 1, min(math.ceil(half * thing.range / GRAIN) * 2, 40) + 1)
-    bulge = min(half * thing.range, BULGES.get(edge.label, 0), thing.range / 2)
-    return np.asarray((thing.range - bulge * np.sqrt(1 - across**2)) * np.exp(1j * (middle + half * across)))
+    steps = min(math.ceil(half * thing.range / GRAIN) * 2, 40)
+    bulge, across = min(half * thing.range, BULGES.get(edge.label, 0), thing.range / 2), range(-steps, steps + 1, 2)
+    shares = [each / steps for each in across] if steps else [0.0]
+    return [cmath.rect(thing.range - bulge * math.sqrt(1 - each**2), middle + half * each) for each in shares]
+
+
+def _blocking(points: Array, bearings: Array, radius: float) -> Array:
+    """For each bearing and point: how far along that way it stands, or infinity if it is not in the way.
+
+    What is already within the radius blocks only the ways towards it.
+    """
+    along = points * np.exp(-1j * np.radians(bearings))[:, None]
+    blocks = (np.abs(along.imag) < np.minimum(radius, 0.85 * np.abs(points))) & (along.real > 0)
+    return np.where(blocks, along.real, np.inf)
 
 
 def _free_way(points: Array, bearings: Array, radius: float, reach: float) -> Array:
-    """Metres that can be flown on each bearing. What is already within the radius blocks only the ways towards it."""
-    seen_along = points * np.exp(-1j * np.radians(bearings))[:, None]
-    blocks = (np.abs(seen_along.imag) < np.minimum(radius, 0.85 * np.abs(points))) & (seen_along.real > 0)
-    return np.asarray(np.where(blocks, seen_along.real, reach).min(1, initial=reach))
+    return np.asarray(_blocking(points, bearings, radius).min(1, initial=reach))
 
 
 def _remembered(state: State, inputs: Inputs) -> dict[complex, float]:
@@ -84,7 +92,7 @@ def step(state: State, inputs: Inputs, settings: Settings) -> State:
     motion = looming.Own(velocity, measured, inputs.height)
     things = tuple(looming.step(known.get(each.track or 0), each, inputs.time, motion) for each in inputs.outlines)
     own = [_points(each, settings.radius) for each in things]
-    held = _remembered(state, inputs) | {place: inputs.time for each in own for place in each.tolist()}
+    held = _remembered(state, inputs) | {place: inputs.time for each in own for place in each}
     points = np.array(list(held), complex)
     half = max(int((inputs.fov / 2 - BORDER) // SECTOR), 0)
     bearings, safe = inputs.looking + SECTOR * np.arange(-half, half + 1), settings.speed * settings.seconds
@@ -108,11 +116,9 @@ def step(state: State, inputs: Inputs, settings: Settings) -> State:
     speed *= max(1 - (1.8 * aside) ** 2, 0.3)  # near the picture's edge, the way has only just been seen
 
     ahead = np.array([course if measured else inputs.looking])
-    in_the_way = [
-        each
-        for each, at in zip(things, own, strict=True)
-        if _free_way(at, ahead, settings.radius, math.inf)[0] < math.inf
-    ]
+    blocks = _blocking(np.array([place for each in own for place in each], complex), ahead, settings.radius)[0]
+    owners = np.repeat(np.arange(len(own)), [len(each) for each in own] or 0)[blocks < math.inf]
+    in_the_way = [things[index] for index in set(owners.tolist())]
     contact = min(filter(None, (each.contact for each in in_the_way)), default=None)
     return State(
         inputs.time,
