@@ -29,6 +29,8 @@ PARTS = "ground", "small", "kernels", "running", "commands"
 def _rows(args: argparse.Namespace, pictures: list[Array], peers: Peers) -> Iterator[Row]:
     for role in (each for each in args.parts if each in pipelines.SIZES):
         yield from pipelines.against_ultralytics(role, pictures, peers, args.weights)
+    if "ground" in args.parts and args.trained:
+        yield from pipelines.against_trained(pictures, peers, args.trained)
     if "small" in args.parts and args.crowd:
         yield pipelines.against_crowd_network(pictures, peers.folder, args.crowd)
     if "kernels" in args.parts:
@@ -50,6 +52,7 @@ def main() -> int:
     parser.add_argument("pictures", type=Path, help="a folder of real aerial pictures")
     parser.add_argument("--peers", type=Path, required=True)
     parser.add_argument("--weights", type=Path, help="a folder with yolo11n.pt and yolo26n.pt")
+    parser.add_argument("--trained", type=Path, help="a trained export of either, at 640x640")
     parser.add_argument("--crowd", type=Path, help="the `float` folder that exporting crowd-fcn leaves")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--parts", nargs="+", choices=(*PARTS, "sky", "ahead"), default=PARTS)

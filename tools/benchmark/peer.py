@@ -48,11 +48,11 @@ def _export(source: str, runtime: str, int8: bool, size: tuple[int, int]) -> str
 
 @functools.cache
 def _model(source: str, runtime: str, int8: bool, size: tuple[int, int]) -> Any:
-    return YOLO(_export(source, runtime, int8, size), task="detect")
+    return YOLO(_export(source, runtime, int8, size) if runtime else source, task="detect")
 
 
 def pipeline(frames: str, count: int, source: str, runtime: str, int8: bool, size: list[int]) -> Times:
-    """For each frame: the whole, and the part outside the network."""
+    """For each frame: the whole, the part outside the network, and the objects. With no runtime, it runs `source`."""
     model, times = _model(source, runtime, int8, (size[0], size[1])), []
     for frame in np.load(frames)[:count]:
         torch.set_num_threads(THREADS)
@@ -60,7 +60,7 @@ def pipeline(frames: str, count: int, source: str, runtime: str, int8: bool, siz
         (result,) = model.track(frame, persist=True, tracker="bytetrack.yaml", imgsz=size[::-1], verbose=False)
         json.dumps(result.boxes.data.tolist())
         whole = 1000 * (time.perf_counter() - start)
-        times.append([whole, whole - result.speed["inference"]])
+        times.append([whole, whole - result.speed["inference"], len(result.boxes)])
     return times
 
 

@@ -5,6 +5,7 @@ import itertools
 import logging
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -31,6 +32,7 @@ FRAMES, SCENES, ROUNDS, TRIAL_FRAMES, FPS = 60, 3, 3, 12, 30
 HEIGHT, STEP, FOCAL = 20.0, 6, 960 / np.tan(np.radians(40))  # metres; pixels a frame, and of the lens, at 1080p
 # The frame, and the network's input. The peers are padded only to a multiple of 32, which is quicker than a square.
 SIZES = {"ground": ((1920, 1080), (640, 384)), "sky": ((1280, 720), (1280, 736)), "ahead": ((640, 480), (640, 480))}
+UNPOSED = "ground, with no pose and so no map"
 MODELS = "yolo11n", "yolo26n"
 # Ultralytics has no INT8 export for NCNN.
 RUNTIMES = [*itertools.product(("openvino", "onnx", "litert"), (False, True)), ("ncnn", False)]
@@ -72,7 +74,7 @@ class Ours:
         return Briefing(aircraft, tuple((t, *here) for t in moments), tuple((t, 1, 0, 0, 0) for t in moments), 0.0)
 
     def __call__(self, frames: Array) -> list[list[float]]:
-        """For each frame: the whole, and the part outside the network."""
+        """For each frame: the whole, the part outside the network, and the objects."""
         times = []
         for picture, number in zip(frames, self._numbers, strict=False):
             briefing, self._inside = self._briefing(number) if self._posed else Briefing(), 0.0
@@ -86,7 +88,7 @@ class Ours:
             self._flight.see(msgspec.msgpack.decode(value.payload, type=Sight), number / FPS)
             self._subscriber.recv()
             whole = time.perf_counter() - start
-            times.append([1000 * whole, 1000 * (whole - self._inside)])
+            times.append([1000 * whole, 1000 * (whole - self._inside), len(sight.detections.objects)])
         return times
 
 
@@ -118,7 +120,7 @@ def against_ultralytics(role: str, pictures: list[Array], peers: Peers, weights:
     fastest = [min((key for key in trials if key[0] == model), key=trials.__getitem__) for model in MODELS]
     with contextlib.ExitStack() as stack:
         runs = {role: Ours(stack, peers.folder, f"camera.role={role}", posed=role == "ground")}
-        runs |= {"ground, with no pose and so no map": Ours(stack, peers.folder)} if role == "ground" else {}
+        runs |= {UNPOSED: Ours(stack, peers.folder)} if role == "ground" else {}
         keys, times = list(dict.fromkeys([*fastest, ("yolo11n", "openvino", False)])), dict[object, list[list[float]]]()
         for _ in range(ROUNDS + 1):
             for key, found in [*((n, run(frames)) for n, run in runs.items()), *((k, peer(FRAMES, *k)) for k in keys)]:
@@ -140,6 +142,19 @@ def against_ultralytics(role: str, pictures: list[Array], peers: Peers, weights:
                 medians[best][1],
                 3 if name == role else None,
             )
+
+
+def against_trained(pictures: list[Array], peers: Peers, export: Path) -> Iterator[Row]:
+    """Outside the network, against an export at 640x640 that finds things, and so has them to track."""
+    np.save(path := peers.folder / "frames.npy", frames := pans(pictures, SIZES["ground"][0]))
+    with contextlib.ExitStack() as stack:
+        runs = {"ground": Ours(stack, peers.folder, posed=True), UNPOSED: Ours(stack, peers.folder)}
+        work = [*(partial(run, frames) for run in runs.values())]
+        work.append(partial(peers, "pipeline", path, FRAMES, export.absolute(), "", False, (640, 640)))
+        *ours, theirs = np.median([[each() for each in work] for _ in range(ROUNDS)][1:], (0, 2)).tolist()
+    for name, times in zip(runs, ours, strict=True):
+        note, target = f"{times[2]:.0f} objects against {theirs[2]:.0f}", 3 if name == "ground" else None
+        yield Row(f"{name}, less the network", "a trained export", times[1], theirs[1], target, note)
 
 
 def against_crowd_network(pictures: list[Array], folder: Path, bundle: Path) -> Row:
