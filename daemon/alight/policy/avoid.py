@@ -99,8 +99,8 @@ def step(state: State, inputs: Inputs, settings: Settings) -> State:
     free = _free_way(points, bearings, settings.radius, reach := safe * 4 / 3)
 
     last = inputs.looking if state.way is None else state.way
-    detours = TO_GOAL * np.abs((bearings - inputs.goal + 180) % 360 - 180) + TO_LAST * np.abs(
-        (bearings - last + 180) % 360 - 180
+    detours = np.array(
+        [TO_GOAL * abs(wrap(each - inputs.goal)) + TO_LAST * abs(wrap(each - last)) for each in bearings]
     )
     best = int((free - detours * reach / 12).argmax())
     way, stop = float(bearings[best]), 1.5 * settings.radius

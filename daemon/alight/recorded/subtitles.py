@@ -14,7 +14,7 @@ CUE = re.compile(r"(\d+):(\d\d):(\d\d)[,.](\d{3})\s*-->")
 # Each ends in what follows the number, so that one cut short is not read.
 TRIPLE = rf"\s*\(\s*{NUMBER}°?,\s*{NUMBER}°?,\s*{NUMBER}°?\s*\)"
 LONGITUDE_FIRST = re.compile(rf"GPS\s*\(\s*{NUMBER},\s*{NUMBER}\s*[,)]")
-HEIGHT = re.compile(rf"rel_alt\s*:\s*{NUMBER}[\s\]]|BAROMETER\s*:\s*{NUMBER}M?\s|(?<![.\w])H {NUMBER}m")
+HEIGHT = re.compile(rf"rel_alt\s*:\s*{NUMBER}[\s\]]|BAROMETER\s*:\s*{NUMBER}M?\s|(?<![.\w])H\s{NUMBER}m")
 
 
 def _field(text: str, name: str) -> str | None:
