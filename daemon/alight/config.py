@@ -148,7 +148,7 @@ class Crowd(Section, frozen=True):
 
 class Avoid(Section, frozen=True):
     speed: Annotated[float, Meta(ge=0.5, le=15)] = 3.0
-    radius: Annotated[float, Meta(ge=0.2, le=10)] = 1.5
+    radius: Annotated[float, Meta(ge=0.2, le=10)] = 1.2
     seconds: Annotated[float, Meta(ge=1, le=20)] = 3.0
     goal: Place | None = None
     send_ranges: bool = False

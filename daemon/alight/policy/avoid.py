@@ -14,11 +14,12 @@ from .looming import Looming
 
 SECTOR, BORDER = 5.0, 7.0  # degrees; a way so near the picture's edge is not seen whole
 MEMORY, MISSED_MEMORY = 8.0, 0.25  # seconds, for what has left the picture, and for what went missing in it
+CLOSE, CLOSE_MEMORY = 4.5, 1.0  # metres, and seconds
 HEADROOM = 0.7  # of the radius, above and below
 GRAIN, REMEMBERED, RIM = 0.4, 14.0, 4.0  # metres between points, metres away, and degrees inside the edge
 BULGES = {"tree": 2.5, "vehicle": 2.0}  # the most metres by which these reach out from where they stand
 TURN_GAIN, MOST_TURN = 1.6, 50.0  # a second, and degrees a second
-TO_GOAL, TO_LAST = 0.055, 0.04  # metres of free way that a degree of detour or of change costs, at a reach of 12 m
+TO_GOAL, TO_LAST = 0.0035, 0.0022  # the cost of a degree of detour, and of change; a way with no room at all costs 1
 BRAKE_SECONDS = 1.6
 
 
@@ -54,7 +55,8 @@ def _points(thing: Looming, radius: float) -> list[complex]:
     steps = min(math.ceil(half * thing.range / GRAIN) * 2, 40)
     bulge, across = min(half * thing.range, BULGES.get(edge.label, 0), thing.range / 2), range(-steps, steps + 1, 2)
     shares = [each / steps for each in across] if steps else [0.0]
-    return [cmath.rect(thing.range - bulge * math.sqrt(1 - each**2), middle + half * each) for each in shares]
+    sides = (-1, 1) if bulge and edge.whole[0] and edge.whole[2] else (-1,)  # a round thing has a far side too
+    return [cmath.rect(thing.range + s * bulge * math.sqrt(1 - e**2), middle + half * e) for e in shares for s in sides]
 
 
 def _blocking(points: Array, bearings: Array, radius: float) -> Array:
@@ -79,7 +81,9 @@ def _remembered(state: State, inputs: Inputs) -> dict[complex, float]:
     kept, edge = {}, math.radians(inputs.fov / 2 - RIM)
     for old, seen in state.points.items():
         place, age = old - flown, inputs.time - seen
-        if abs(place) < REMEMBERED and age < (MEMORY if abs(cmath.phase(place / facing)) > edge else MISSED_MEMORY):
+        # What is close by shows only as a part, if at all, so what was seen of it from farther off counts for longer.
+        in_view = CLOSE_MEMORY if abs(place) < CLOSE else MISSED_MEMORY
+        if abs(place) < REMEMBERED and age < (MEMORY if abs(cmath.phase(place / facing)) > edge else in_view):
             kept[round(place.real / GRAIN), round(place.imag / GRAIN)] = place, seen
     return dict(kept.values())
 
@@ -102,7 +106,7 @@ def step(state: State, inputs: Inputs, settings: Settings) -> State:
     detours = np.array(
         [TO_GOAL * abs(wrap(each - inputs.goal)) + TO_LAST * abs(wrap(each - last)) for each in bearings]
     )
-    best = int((free - detours * reach / 12).argmax())
+    best = int(((1 - free / reach) ** 2 + detours).argmin())
     way, stop = float(bearings[best]), 1.5 * settings.radius
     course = math.degrees(cmath.phase(velocity)) if abs(velocity) > 0.5 else way
     room = min(free[best], 1.3 * _free_way(points, np.array([course]), 0.6 * settings.radius, reach)[0])
@@ -110,8 +114,6 @@ def step(state: State, inputs: Inputs, settings: Settings) -> State:
     if free[best] < 2 * stop * (1.3 if state.cornered else 1):
         cornered = state.cornered or math.copysign(1, free[half:].sum() - free[: half + 1].sum() or turn)
         speed, turn = 0.0, cornered * MOST_TURN
-    elif abs(wrap(inputs.goal - way)) > inputs.fov / 2:
-        speed /= 2
     aside = max(abs(wrap(each - inputs.looking)) for each in (course, way)) / inputs.fov
     speed *= max(1 - (1.8 * aside) ** 2, 0.3)  # near the picture's edge, the way has only just been seen
 

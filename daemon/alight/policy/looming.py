@@ -14,7 +14,7 @@ LEAST_SPEED, LEAST_FOOT = 0.7, 0.08  # m/s towards it, and its foot's slope unde
 FARTHEST, SETTLE = 60.0, 0.25  # metres, and seconds
 USUAL_HEIGHTS = {"person": 1.7, "vehicle": 1.6}  # metres
 TALL, CUT_NEARER = 5.0, 0.7  # for anything else; and the factor for each end that the picture's edge cuts off
-CROWN = 4.0  # metres
+CROWN = 3.0  # metres
 FOOT_REACH, SURE, GROWTH_DOUBT = 40.0, 6.0, 1.5  # metres; a rate in its errors; a factor on the range that it gives
 
 
