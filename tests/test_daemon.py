@@ -10,8 +10,10 @@ import sys
 import time
 
 import cv2
+import msgpack
 import numpy as np
 import pytest
+import zmq
 
 from alight.cli.draw import open_video
 from alight.config import load
@@ -85,6 +87,18 @@ def test_a_key_shuts_others_out():
         for wrong in (None, "another long passphrase"):
             assert next(bus.subscribe(daemon.address, wrong, ["detections"], 1000)) is None
         assert bus.ask(daemon.address, key, bus.Ask(request="cancel")).result == "done"
+
+
+def test_a_late_subscriber_misses_nothing_and_a_conflating_one_gets_whole_messages():
+    with Running("--camera=/dev/video63") as daemon:
+        lost = daemon.wait("alert", kind="camera_lost")
+        assert next(bus.subscribe(daemon.address, None, ["status"], 20_000))["alerts"] == [lost]
+        with zmq.Context.instance().socket(zmq.SUB) as newest:
+            newest.conflate = True
+            newest.subscribe("status ")
+            newest.connect(daemon.address)
+            (frame,) = newest.recv_multipart()
+        assert msgpack.unpackb(frame.partition(b" ")[2])["topic"] == "status"
 
 
 def test_a_web_pages_post_is_no_request():

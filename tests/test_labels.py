@@ -1,12 +1,14 @@
 """Label files as their tools write them, and as people spoil them."""
 
 import json
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
+from tools.labels import priors
 from tools.labels.examples import IGNORE, read_examples
 from tools.labels.marks import Report
 from tools.recipe import Recipe, Source
@@ -112,3 +114,21 @@ def test_a_turned_photograph_is_read_as_it_was_labelled(tmp_path, stored):
     Image.new("RGB", stored).save(tmp_path / "a.jpg", exif=exif)
     (example,), _ = read(tmp_path, FORMATS["labelimg"])
     assert example.picture().shape == (100, 200, 3)
+
+
+def test_box_priors_find_the_shapes_that_a_set_holds():
+    shapes = np.array([(8, 80), (40, 30), (200, 220)])
+    found, fit = priors.cluster(np.repeat(shapes, 50, 0) * np.random.default_rng(0).uniform(0.95, 1.05, (150, 2)), 3)
+    np.testing.assert_allclose(found, shapes, rtol=0.03)
+    assert fit > 0.9
+
+
+def test_a_stored_feedback_sample_opens_whole():
+    (example,) = read_examples(
+        Path(__file__).parent / "samples" / "feedback-1", Recipe({}), Source(), report := Report()
+    )
+    assert (example.boxes.tolist(), example.picture().shape, report.problems) == (
+        [[32, 19, 64, 58, 0]],
+        (192, 320, 3),
+        [],
+    )

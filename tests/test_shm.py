@@ -73,6 +73,14 @@ def test_one_writer_staleness_and_deletion(name):
             writer.write(bytes(shm.SIZE))
 
 
+def test_a_reader_that_exits_leaves_the_segment(name):
+    with contextlib.closing(shm.Writer(name, "test")) as writer:
+        writer.write(msgpack.packb({"v": 1}))
+        code = f"from alight.links.shm import Reader; print(Reader({name!r}, 'test').read())"
+        assert subprocess.check_output([sys.executable, "-c", code]) == b"{'v': 1}\n"
+        assert writer.path.exists()
+
+
 def test_the_shipped_c_header(name, tmp_path):
     (tmp_path / "reader.c").write_text(C_READER)
     include = Path(_core.__file__).parent / "include"

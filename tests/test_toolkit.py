@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -119,3 +120,16 @@ def test_the_board_computes_grad_cam_without_a_backward_pass():
 def test_the_gate_fails_on_a_regression_alone(measure, old, new, worse):
     (row,) = compare({"set": {measure: old}}, {"set": {measure: new}}, "default")
     assert row.worse == worse
+
+
+@pytest.mark.parametrize(("page", "name"), [("surveys", "pictures"), ("console", "ground")])
+def test_the_docs_recipes_for_sites_and_the_pool_train(tmp_path, page, name):
+    recipe = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "site.toml").write_text(recipe)
+    shutil.copytree(ROOT / "tests" / "samples" / "feedback-1", tmp_path / name)
+    if page == "surveys":
+        (labels,) = (tmp_path / name).glob("*.xml")
+        labels.write_text(labels.read_text().replace("person", "Construction site"))
+    finish(start(tmp_path, "tools.train", "site.toml", "--set=minutes=0.02", "--set=batch=2"))
+    saved = torch.load(tmp_path / "runs" / "site" / "checkpoint.pt")
+    assert (saved["step"] > 0, saved["settled"], saved["has_terrain"]) == (True, "whole", page == "console")

@@ -1,6 +1,7 @@
 """Other people's models. Each stand-in has a real export's shapes, and gives a known table for a bright picture."""
 
 import json
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -8,9 +9,14 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from alight.config import Config
+from alight.config import Camera, Config
+from alight.engines.bundle import SHIPPED
+from alight.engines.engine import Tensor
+from alight.engines.tflite import TfliteEngine
 from alight.errors import UserError
+from alight.labels import GROUND_LABELS
 from alight.perception.models import load_detector
+from alight.perception.yolo import YoloDetector
 
 from .product import alight
 
@@ -104,3 +110,28 @@ def test_it_alerts_but_calls_no_ground_safe_and_flies_no_landing(tmp_path):
     refused = alight("sim", "--model", model)
     assert refused.returncode == 2
     assert "sees no terrain" in refused.stderr
+
+
+def quantised(scale, shares):
+    """An engine whose one output has that scale."""
+    values = (table("yolov8", THINGS, shares=shares) / scale - 128).round().astype(np.int8)
+    source = Tensor(np.zeros((HEIGHT, WIDTH, 3), np.float32))
+    return SimpleNamespace(metadata={}, input=lambda: source, run=lambda: {"out": Tensor(values, (scale, -128))})
+
+
+def test_a_quantised_output_is_scaled_or_else_refused_as_too_coarse(tmp_path):
+    found = YoloDetector(tmp_path / "x.tflite", quantised(1 / 200, True), GROUND_LABELS)(PICTURE, 0.25)
+    np.testing.assert_allclose(found.boxes, WANTED, atol=1)
+    with pytest.raises(UserError, match="quantising has spoilt"):
+        YoloDetector(tmp_path / "x.tflite", quantised(0.9, False), GROUND_LABELS)
+
+
+def test_a_float_tensors_scale_of_zero_is_not_applied():
+    engine = TfliteEngine("sites", (SHIPPED / "sites" / "default.tflite").read_bytes(), 1)
+    assert engine.run()["regions"].real().std() > 0
+
+
+def test_a_coco_model_can_watch_ahead(tmp_path):
+    things = *THINGS, (100, (110, 30, 6, 40), 9, 0.7)  # a traffic light
+    found = load_detector(Config(model=str(export(tmp_path / "x.onnx", "yolov8", things)), camera=Camera(role="ahead")))
+    assert [found.sees.labels[int(each)] for each in found(PICTURE, 0.25).boxes[:, 5]] == ["person", "pole", "vehicle"]

@@ -1,0 +1,21 @@
+<annotation>
+  <filename>f027a578531173b716ece8580b8868363341-ab1a8f7fdb0d.jpg</filename>
+  <source>
+    <database>alight feedback 1</database>
+  </source>
+  <size>
+    <width>320</width>
+    <height>192</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>person</name>
+    <difficult>0</difficult>
+    <bndbox>
+      <xmin>32</xmin>
+      <ymin>19</ymin>
+      <xmax>64</xmax>
+      <ymax>58</ymax>
+    </bndbox>
+  </object>
+</annotation>
