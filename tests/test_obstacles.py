@@ -63,11 +63,11 @@ def test_stopping_does_not_make_a_near_thing_far(velocity):
 
 
 def test_the_way_leads_round_and_what_lies_below_is_no_obstacle():
-    state = watch([outline(14 - 0.3 * n, bearing=2) for n in range(20)], 3 + 0j)
+    state = watch([outline(14 - 0.3 * n, bearing=2) for n in range(23)], 3 + 0j)  # 2.5 s from it
     assert state.way < -5
     assert state.turn < 0
     assert [free for _, free in state.sectors][:2] == [True, True]
-    above = watch([outline(14 - 0.3 * n, eye=9) for n in range(20)], 3 + 0j)
+    above = watch([outline(14 - 0.3 * n, eye=9) for n in range(23)], 3 + 0j)
     assert (above.way, above.speed, above.threat) == (0, 3, False)
 
 
