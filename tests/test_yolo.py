@@ -128,6 +128,7 @@ def test_a_quantised_output_is_scaled_or_else_refused_as_too_coarse(tmp_path):
 
 def test_a_float_tensors_scale_of_zero_is_not_applied():
     engine = TfliteEngine("sites", (SHIPPED / "sites" / "default.tflite").read_bytes(), 1)
+    engine.input().values[:] = 0
     assert engine.run()["regions"].real().std() > 0
 
 
