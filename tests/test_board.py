@@ -17,16 +17,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alight.config import Config, FurtherCamera, Landing, Mavlink, load
+from alight.daemon import load as shedding
 from alight.daemon.flight_side import FlightSide
 from alight.daemon.health import Health
-from alight.daemon.telling import Telling
+from alight.daemon.pilot_messages import PilotMessages
+from alight.landing.state import Moment
 from alight.links import board
 from alight.links.mavlink.encode import status_text
 from alight.links.mavlink.wire import Port, mavlink
 from alight.messages import Alert, Position
-from alight.policy import load as shedding
-from alight.policy.landing_state import Moment
-from alight.records import Aircraft, Outlook
+from alight.records import Aircraft, GroundAssessment
 from tools.faults.serial_copter import SerialCopter
 
 from .product import ALIGHT, ROOT, alight, free_port, needs, wait_for
@@ -85,7 +85,7 @@ def test_what_slows_the_board_is_brought_back_ever_more_seldom():
 def test_the_descent_suits_the_frame_rate(period, hurried):
     here = (0, 0, -10)
     sink = (
-        Moment(0, Aircraft(True, "guided", here), here, Outlook(0, period=period), Landing(), hurried)
+        Moment(0, Aircraft(True, "guided", here), here, GroundAssessment(0, period=period), Landing(), hurried)
         .toward((0, 0), 0)
         .position[2]
         + 10
@@ -175,7 +175,7 @@ def alerts(count):
 
 def test_places_go_over_mavlink_sparingly():
     sent = []
-    telling = Telling(lambda command, now: sent.append((now, status_text(command).text)))
+    telling = PilotMessages(lambda command, now: sent.append((now, status_text(command).text)))
     for now in range(60):
         telling.places(Position(47.0 + 1e-4 * (now > 9), 8.5), alerts(50), now)
     crowd, spot = "alight: crowd_below at -33.868812,-151.209346", "alight: spot at 47.000100,8.500000"

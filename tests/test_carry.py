@@ -11,11 +11,11 @@ from alight.cli.draw import open_video
 from alight.config import Config
 from alight.daemon.flight_side import FlightSide
 from alight.daemon.vision import Vision
+from alight.geometry.view import View
 from alight.perception.carry import Schedule
-from alight.records import Briefing
+from alight.records import VisionRequest
 from alight.sim.render import render
 from alight.sim.world import CROWD_PLACE, park
-from alight.world.view import View
 
 from .product import alight
 
@@ -50,9 +50,9 @@ def test_a_carried_frame_is_no_sight_of_the_ground(pan, detector):
     flight.see(key := vision.place(vision.perceive(pan[0])), 0.0)
     flight.see(vision.carry(pan[1]), 5.0)
     flight.tick(5.0)
-    assert flight.outlook is key.outlook
+    assert flight.assessment is key.assessment
     assert [alert.kind for alert in flight.alerts] == ["camera_lost"]
-    assert vision.carry(pan[2], lambda: Briefing(landing=True)) is None
+    assert vision.carry(pan[2], lambda: VisionRequest(landing=True)) is None
 
 
 @pytest.mark.parametrize(("work", "carrying"), [(0.01, False), (0.04, False), (0.2, True)])

@@ -13,9 +13,9 @@ import pytest
 from alight import config
 from alight.cli.draw import open_video
 from alight.engines.bundle import SHIPPED
+from alight.geometry.view import View
 from alight.sim.render import render
 from alight.sim.world import CROWD_PLACE, park
-from alight.world.view import View
 from tools.recipe import open_job
 from tools.scoring.product import Product
 from tools.scoring.sets import box_scores

@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alight import config
+from alight.control import gimbal
 from alight.daemon.flight_side import TICK, FlightSide
+from alight.geometry.view import View, rotation
 from alight.links.mavlink.autopilot import Autopilot
 from alight.messages import Crowd, Detections, Object
-from alight.policy import gimbal
-from alight.records import Aim, Follow, Outlook, Sight
+from alight.records import Aim, Follow, GroundAssessment, VisionResult
 from alight.sim.body import Body
 from alight.sim.copter import Copter
 from alight.sim.rig import Pipe
-from alight.world.view import View, rotation
 
 SETTINGS = ["control=true", "camera.source=sim", "cameras.sky.source=sim", "cameras.sky.gimbal=true"]
 SIZE = 1280, 720
@@ -46,9 +46,11 @@ class Bench:
             half = np.array([10, 5]) / abs(depth) ** 1.5
             objects = [Object(self.label, 0.9, (*np.subtract((x, y), half), *np.add((x, y), half)), 4)] if seen else []
             self.queue.append(
-                Sight(Detections("sky", "sim", 0, SIZE, objects, Crowd(None, None, None, [])), Outlook(now))
+                VisionResult(
+                    Detections("sky", "sim", 0, SIZE, objects, Crowd(None, None, None, [])), GroundAssessment(now)
+                )
             )
-            while self.queue[0].outlook.time <= now - 0.1:
+            while self.queue[0].assessment.time <= now - 0.1:
                 self.flight.see(self.queue.pop(0), now)
             self.flight.tick(now)
         return self

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from alight.config import Camera, Config
 from alight.daemon.alerting import Alerting
+from alight.geometry.poses import Carriage
+from alight.geometry.view import rotation
 from alight.messages import Crowd, Detections, Object
-from alight.records import Outlook, Sight
-from alight.world.poses import Carriage
-from alight.world.view import rotation
+from alight.records import GroundAssessment, VisionResult
 
 SKY = Config(camera=Camera("sim", "sky", fov=90))
 
@@ -22,14 +22,14 @@ def drone(x=640, y=360, width=20, track=1, label="drone", height=None):
     return Object(label, 0.9, (x - width / 2, y - height / 2, x + width / 2, y + height / 2), track)
 
 
-def sight(objects, frame, carried=False, camera="sky"):
+def vision_result(objects, frame, carried=False, camera="sky"):
     found = Detections(camera, "sim", frame, (1280, 720), objects, Crowd(None, None, None, []), carried=carried)
-    return Sight(found, Outlook(frame / 30))
+    return VisionResult(found, GroundAssessment(frame / 30))
 
 
 def story(frames, alerting=None):
     alerting = alerting or Alerting(SKY)
-    return [(n, a.id, a.state) for n, objects in enumerate(frames) for a in alerting.see(sight(objects, n))]
+    return [(n, a.id, a.state) for n, objects in enumerate(frames) for a in alerting.see(vision_result(objects, n))]
 
 
 def test_confirmed_on_two_of_three_and_released_after_five_misses():
@@ -60,20 +60,20 @@ def test_one_alert_for_each_intruder_whatever_the_tracker_calls_it():
 
 def test_carried_frames_neither_confirm_nor_release():
     alerting = Alerting(SKY)
-    assert not any(alerting.see(sight([drone()], n, carried=n > 0)) for n in range(9))
-    assert alerting.see(sight([drone()], 9))
-    assert not any(alerting.see(sight([], n, carried=True)) for n in range(10, 30))
+    assert not any(alerting.see(vision_result([drone()], n, carried=n > 0)) for n in range(9))
+    assert alerting.see(vision_result([drone()], 9))
+    assert not any(alerting.see(vision_result([], n, carried=True)) for n in range(10, 30))
 
 
 def test_a_frozen_picture_shows_no_drone():
-    alerting, frozen = Alerting(SKY), sight([drone()], 0)
+    alerting, frozen = Alerting(SKY), vision_result([drone()], 0)
     frozen.detections.blind = "frozen picture"
     assert not any(alerting.see(frozen) for _ in range(9))
 
 
 def test_bearings_count_from_the_nose_and_from_north():
     alerting, carriage = Alerting(SKY), Carriage(rotation(0, 0, math.radians(350)), heading=330)
-    (alert,) = [a for n in range(3) for a in alerting.see(sight([drone(1280, 360)], n), None, carriage)]
+    (alert,) = [a for n in range(3) for a in alerting.see(vision_result([drone(1280, 360)], n), None, carriage)]
     assert (alert.bearing, alert.true_bearing, alert.elevation, alert.closing) == (65, 35, 0, None)
 
 
@@ -83,5 +83,5 @@ def test_closing_is_told_from_growth_and_not_from_crossing(case, crossing, seed)
     for n in range(45):
         off = crossing * n / 30 / 640
         width, height = 1000 / (50 + speed * n / 30) * rng.normal(1, 0.02, 2) * (1 + off**2, (1 + off**2) ** 0.5 / 2)
-        alerting.see(sight([drone(640 * (1 + off), width=width, height=height)], n))
+        alerting.see(vision_result([drone(640 * (1 + off), width=width, height=height)], n))
     assert [each.closing for each in alerting.active.values()] == [closing]

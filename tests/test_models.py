@@ -9,10 +9,10 @@ import pytest
 from alight.config import Config
 from alight.engines.bundle import SHIPPED
 from alight.errors import UserError
+from alight.geometry.view import View
 from alight.perception.models import load_detector
 from alight.sim.render import render
 from alight.sim.world import CROWD_PLACE, park
-from alight.world.view import View
 
 from .product import Running, alight
 
@@ -31,7 +31,7 @@ def test_every_size_finds_a_drawn_crowd_once_each(scene, size, engine):
         [box for actor, box in seen if actor.kind == "person" and 0 < box[0] < 1900 and 0 < box[1] < 1060]
     )
     detector = load_detector(Config(input_size=size, engine=engine, threads=1))
-    boxes = detector(picture, detector.sees.thresholds.score).boxes
+    boxes = detector(picture, detector.capabilities.thresholds.score).boxes
     boxes, middles = boxes[boxes[:, 5] == 0], (people[:, None, :2] + people[:, None, 2:]) / 2
     assert ((boxes[:, :2] <= middles) & (middles <= boxes[:, 2:4])).all(2).any(1).mean() >= 0.85
     assert len(boxes) <= 1.3 * len(people)

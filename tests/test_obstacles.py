@@ -10,17 +10,17 @@ from hypothesis import strategies as st
 
 from alight.config import Avoid, Camera, Config
 from alight.daemon.flight_side import FlightSide
+from alight.geometry.view import View, rotation
 from alight.links.mavlink import encode
 from alight.messages import Advice
+from alight.obstacles import avoid
 from alight.perception.models import load_detector
-from alight.policy import avoid
 from alight.records import Outline
 from alight.sim import course, props
 from alight.sim.body import Body
 from alight.sim.copter import AUTO
 from alight.sim.rig import Board, Rig
 from alight.sim.world import park
-from alight.world.view import View, rotation
 
 from .product import Running, alight
 

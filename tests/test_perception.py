@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from alight import alerts
 from alight._core import Tracker
+from alight.geometry.view import View, rotation
 from alight.perception.crowd import counted
 from alight.perception.motion import camera_motion, rescale, thumbnails, transform
 from alight.perception.oddities import OddityCheck, shadows
-from alight.policy import alerts
 from alight.sim.actors import Actor
 from alight.sim.ground import Ground, draw_park
 from alight.sim.render import SUN, render
-from alight.world.view import View, rotation
 
 
 def people(*centres, score=0.9, size=10):

@@ -8,15 +8,16 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from alight.config import Config, Crowd
-from alight.policy import flight, landing_state
+from alight.control import flight
+from alight.landing import state as landing_state
 from alight.records import (
     DISAGREES,
     Aircraft,
     Answer,
     Goto,
+    GroundAssessment,
     Inputs,
     Origin,
-    Outlook,
     Relocate,
     Say,
     SetMode,
@@ -61,15 +62,15 @@ class Bench:
         height = None if self.level is None or position is None else self.level - position[2]
         sites = (Verdict((6.0 + 3 * len(self.state.descent.avoid), 0.0), 1, None, True, True),) * self.sites
         verdict = goal and Verdict(goal, 200 if self.problem else 1, self.problem, True, self.in_view)
-        outlook = (
-            Outlook(self.now, self.blind)
+        assessment = (
+            GroundAssessment(self.now, self.blind)
             if self.blind
-            else Outlook(self.now, None, self.level, height, 20, sites, verdict)
+            else GroundAssessment(self.now, None, self.level, height, 20, sites, verdict)
         )
         inputs = Inputs(
             self.now,
             self.aircraft if self.linked else None,
-            outlook if self.camera else None,
+            assessment if self.camera else None,
             self.request,
             self.crowd,
             self.inhibit,
@@ -159,7 +160,7 @@ def test_every_command_is_finite_and_near(config, story):
 @given(configs, stories(), st.sampled_from(["cancel", "stick", "switch"]), stories("land", "failsafe"))
 def test_no_command_after_a_hand_back(config, before, takeover, after):
     bench = play(Bench(config).trigger(), before)
-    if bench.state.grip is None:
+    if bench.state.session is None:
         return
     bench.set(sticks=(1500,) * 4)
     bench.tick()
@@ -333,5 +334,5 @@ def test_the_guard_does_not_hand_over_to_a_closed_throttle():
 
 
 def test_inputs_survive_storage():
-    inputs = Inputs(1.0, HOVER, Outlook(0.9, sites=(Verdict((1, 2), 3, None, True, False),)), "land")
+    inputs = Inputs(1.0, HOVER, GroundAssessment(0.9, sites=(Verdict((1, 2), 3, None, True, False),)), "land")
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(inputs), type=Inputs) == inputs

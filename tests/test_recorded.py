@@ -14,12 +14,12 @@ from alight.cameras.files import Recording, expand
 from alight.cli.draw import open_video
 from alight.config import Camera
 from alight.errors import UserError
+from alight.geometry.shots import Shot
+from alight.geometry.view import View
 from alight.recorded import subtitles, tags, tlog
 from alight.recorded.places import Hints, Places
 from alight.sim.render import render
 from alight.sim.world import CROWD_PLACE, park
-from alight.world.shots import Shot
-from alight.world.view import View
 
 from .product import alight
 

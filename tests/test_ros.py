@@ -9,8 +9,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from alight.geometry.view import View
 from alight.sim import course, props
-from alight.world.view import View
 
 from .product import ALIGHT, Running
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from alight.geometry.angles import pitch_and_yaw
+from alight.geometry.poses import from_quaternion
 from alight.links.mavlink.wire import mavlink
-from alight.policy.angles import pitch_and_yaw
 from alight.sim.world import CROWD_PLACE, park
-from alight.world.poses import from_quaternion
 
 from . import sitl
 from .product import Running, alight, wait_for

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from alight.config import Sky
-from alight.engines.bundle import Sees, Thresholds
+from alight.engines.bundle import ModelCapabilities, Thresholds
+from alight.geometry.view import View
 from alight.labels import SKY_LABELS
 from alight.perception.sky_cues import Candidate, gather
 from alight.perception.sky_verdict import Judge
 from alight.sim import sky
-from alight.world.view import View
 
 from .product import alight
 
@@ -29,7 +29,7 @@ def test_boxes_of_any_label_on_one_thing_are_one_candidate():
 
 
 def labels(scores, fps=30, step=0):
-    judge, said = Judge(Sky(), Sees(SKY_LABELS, False, Thresholds(score=0.68, track=0.25))), []
+    judge, said = Judge(Sky(), ModelCapabilities(SKY_LABELS, False, Thresholds(score=0.68, track=0.25))), []
     for n, each in enumerate(scores):
         box = np.array([step * n, 0, step * n + 16, 8], np.float32)
         boxes, ids = judge([Candidate(box, np.array(each, np.float32))], n / fps, np.eye(3), False)

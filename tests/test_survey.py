@@ -14,11 +14,11 @@ from PIL.ExifTags import GPS, IFD, Base
 
 from alight.cli.draw import open_video
 from alight.engines.bundle import ONNX, Input, Manifest, Size, Thresholds
+from alight.geometry.shots import lens_fov
+from alight.geometry.view import View
 from alight.labels import SITE_LABELS
 from alight.perception.motion import transform
 from alight.records import Origin
-from alight.world.shots import lens_fov
-from alight.world.view import View
 from tools.exporting import bundle
 
 from .product import alight, needs

@@ -7,19 +7,19 @@ from hypothesis import strategies as st
 
 from alight.config import Camera, Landing
 from alight.errors import UserError
+from alight.geometry.calibration import Sortie, calibrate
+from alight.geometry.plane import fence_margin, route_in_fence
+from alight.geometry.poses import from_quaternion, sample
+from alight.geometry.view import View, rotation
+from alight.landing.ground_map import MEMORY, GroundMap
+from alight.landing.hazards import MOST_GROWTH, PERSON, Hazards, Sightings
+from alight.landing.sites import Judge
 from alight.links.mavlink.telemetry import quaternion
 from alight.perception.motion import camera_motion, thumbnails, transform
 from alight.records import Origin, Zone
 from alight.sim.body import Body
 from alight.sim.ground import draw_park
 from alight.sim.render import render
-from alight.world.calibration import Sortie, calibrate
-from alight.world.groundmap import MEMORY, GroundMap
-from alight.world.hazards import MOST_GROWTH, PERSON, Hazards, Sightings
-from alight.world.plane import fence_margin, route_in_fence
-from alight.world.poses import from_quaternion, sample
-from alight.world.sites import Judge
-from alight.world.view import View, rotation
 
 tilts, turns, metres = st.floats(-0.4, 0.4), st.floats(-math.pi, math.pi), st.floats(-500, 500)
 

@@ -135,4 +135,8 @@ def test_a_float_tensors_scale_of_zero_is_not_applied():
 def test_a_coco_model_can_watch_ahead(tmp_path):
     things = *THINGS, (100, (110, 30, 6, 40), 9, 0.7)  # a traffic light
     found = load_detector(Config(model=str(export(tmp_path / "x.onnx", "yolov8", things)), camera=Camera(role="ahead")))
-    assert [found.sees.labels[int(each)] for each in found(PICTURE, 0.25).boxes[:, 5]] == ["person", "pole", "vehicle"]
+    assert [found.capabilities.labels[int(each)] for each in found(PICTURE, 0.25).boxes[:, 5]] == [
+        "person",
+        "pole",
+        "vehicle",
+    ]

@@ -36,7 +36,7 @@ class FeatureCarrier:
     """
 
     def __init__(self, key: Frame, detector: Detector) -> None:
-        network, self._limits = detector.networks[0], detector.sees.thresholds
+        network, self._limits = detector.networks[0], detector.capabilities.thresholds
         self._small, self._flow = network.fill(key.picture), cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._outputs, self._key = network.engine.run(), self._grey(key)
 
@@ -65,9 +65,9 @@ def main() -> None:
     parser.add_argument("videos", type=Path, nargs="+")
     detector, rows = load_detector(Config(threads=1)), defaultdict(list)
     for frame in (frame for video in parser.parse_args().videos for frame in Recording(video)):
-        boxes = detector(frame.picture, detector.sees.thresholds.score).boxes
+        boxes = detector(frame.picture, detector.capabilities.thresholds.score).boxes
         if frame.number % EVERY == 0:
-            objects = describe(detector.sees.labels, boxes, np.zeros(len(boxes), int))
+            objects = describe(detector.capabilities.labels, boxes, np.zeros(len(boxes), int))
             held, by_box, by_feature = boxes, Carrier(frame, objects), FeatureCarrier(frame, detector)
             continue
         for name in ("held still", "boxes", "features"):

@@ -65,7 +65,9 @@ def main(job: Job, args: argparse.Namespace) -> int:
     )
     old, new = (_bundle(name, job.recipe.role) for name in names)
     lost = [f"the {size} size" for size in old.manifest.sizes if size not in new.manifest.sizes]
-    lost += [f"landing: {new.sees.landing_gap}"] * bool(new.sees.landing_gap and not old.sees.landing_gap)
+    lost += [f"landing: {new.capabilities.landing_gap}"] * bool(
+        new.capabilities.landing_gap and not old.capabilities.landing_gap
+    )
     for size in (size for size in get_args(InputSize) if size in old.manifest.sizes and size in new.manifest.sizes):
         products = [Product(name, size, role=job.recipe.role) for name in names]
         before, after = (all_scores(job, product) for product in products)

@@ -78,7 +78,7 @@ class Aircraft(Record, frozen=True):
         return self.origin.locate(*self.position) if self.origin and self.position else None
 
 
-class Briefing(Record, frozen=True):
+class VisionRequest(Record, frozen=True):
     """From the flight side to the vision side."""
 
     aircraft: Aircraft | None = None
@@ -142,7 +142,7 @@ class Verdict(Record, frozen=True):
     in_view: bool
 
 
-class Outlook(Record, frozen=True):
+class GroundAssessment(Record, frozen=True):
     """From the vision side to the policies."""
 
     time: float  # of capture
@@ -156,11 +156,11 @@ class Outlook(Record, frozen=True):
     period: float = 0.0  # the usual seconds between the frames that the network sees
 
 
-class Sight(Record, frozen=True):
+class VisionResult(Record, frozen=True):
     """All that one frame gave."""
 
     detections: Detections
-    outlook: Outlook
+    assessment: GroundAssessment
 
 
 class Inputs(Record, frozen=True):
@@ -168,7 +168,7 @@ class Inputs(Record, frozen=True):
 
     now: float
     aircraft: Aircraft | None  # None while the autopilot is silent
-    outlook: Outlook | None = None
+    assessment: GroundAssessment | None = None
     request: Request | None = None
     crowd_below: bool = False
     inhibit: str | None = None  # why alight may not command the aircraft

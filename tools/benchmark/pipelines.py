@@ -23,7 +23,7 @@ from alight.errors import UserError
 from alight.links import bus
 from alight.links.shm import Slot
 from alight.perception.models import load_detector
-from alight.records import Aircraft, Briefing, Origin, Sight
+from alight.records import Aircraft, Origin, VisionRequest, VisionResult
 
 from .peers import Peers, Row
 
@@ -68,27 +68,27 @@ class Ours:
 
         return clocked
 
-    def _briefing(self, number: int) -> Briefing:
+    def _briefing(self, number: int) -> VisionRequest:
         here, moments = (0.0, float(number * STEP * HEIGHT / FOCAL), -HEIGHT), (number / FPS, number / FPS + 0.1)
         aircraft = Aircraft(True, "guided", here, origin=Origin(0, 0, 0))
-        return Briefing(aircraft, tuple((t, *here) for t in moments), tuple((t, 1, 0, 0, 0) for t in moments), 0.0)
+        return VisionRequest(aircraft, tuple((t, *here) for t in moments), tuple((t, 1, 0, 0, 0) for t in moments), 0.0)
 
     def __call__(self, frames: Array) -> list[list[float]]:
         """For each frame: the whole, the part outside the network, and the objects."""
         times = []
         for picture, number in zip(frames, self._numbers, strict=False):
-            briefing, self._inside = self._briefing(number) if self._posed else Briefing(), 0.0
+            vision_request, self._inside = self._briefing(number) if self._posed else VisionRequest(), 0.0
             start = time.perf_counter()
-            sight = self._vision.place(
-                self._vision.perceive(Frame(picture, number / FPS, number, "benchmark")), briefing
+            vision_result = self._vision.place(
+                self._vision.perceive(Frame(picture, number / FPS, number, "benchmark")), vision_request
             )
-            self._slot.write(msgspec.msgpack.encode(sight))
+            self._slot.write(msgspec.msgpack.encode(vision_result))
             value = self._slot.read()
-            assert value and (sight.outlook.height or not self._posed)
-            self._flight.see(msgspec.msgpack.decode(value.payload, type=Sight), number / FPS)
+            assert value and (vision_result.assessment.height or not self._posed)
+            self._flight.see(msgspec.msgpack.decode(value.payload, type=VisionResult), number / FPS)
             self._subscriber.recv()
             whole = time.perf_counter() - start
-            times.append([1000 * whole, 1000 * (whole - self._inside), len(sight.detections.objects)])
+            times.append([1000 * whole, 1000 * (whole - self._inside), len(vision_result.detections.objects)])
         return times
 
 

@@ -25,11 +25,11 @@ from alight.engines.bundle import (
     Thresholds,
 )
 from alight.errors import UserError
+from alight.geometry.view import View
 from alight.perception import selfcheck
 from alight.perception.models import open_network
 from alight.sim.render import render
 from alight.sim.world import CROWD_PLACE, park
-from alight.world.view import View
 
 from ..recipe import Recipe
 

@@ -16,10 +16,10 @@ import cv2
 import numpy as np
 
 from alight.arrays import Array
+from alight.geometry.view import View
 from alight.links import bus
 from alight.sim.render import render
 from alight.sim.world import CROWD_PLACE, park
-from alight.world.view import View
 
 from .serial_copter import SerialCopter
 

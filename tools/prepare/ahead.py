@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from alight.cameras.files import expand
+from alight.geometry.view import View, rotation
 from alight.labels import LABELS
 from alight.sim import course
-from alight.world.view import View, rotation
 
 from ..labels.examples import UNKNOWN, read_picture
 from . import folders

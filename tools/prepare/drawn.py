@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 
 from alight.arrays import Array
+from alight.geometry.view import View, rotation
 from alight.sim import actors
 from alight.sim.ground import OBSTACLE, Ground, draw_park
 from alight.sim.render import render, warp_ground
-from alight.world.view import View, rotation
 
 from ..labels.examples import IGNORE, UNKNOWN
 from . import folders

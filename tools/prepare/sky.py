@@ -17,9 +17,9 @@ import numpy as np
 
 from alight.arrays import Array
 from alight.cameras.files import Recording, expand
+from alight.geometry.view import OPTICAL, View, rotation
 from alight.labels import SKY_LABELS
 from alight.sim import multirotor, sky
-from alight.world.view import OPTICAL, View, rotation
 
 from ..labels.clips import read_clip
 from ..labels.examples import read_examples, read_picture, require_sound

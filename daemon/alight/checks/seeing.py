@@ -16,8 +16,8 @@ from ..cameras.programs import Failure
 from ..config import Camera, Config
 from ..daemon.vision import Vision
 from ..errors import UserError
+from ..landing.state import METRES_A_FRAME
 from ..perception.models import load_detector
-from ..policy.landing_state import METRES_A_FRAME
 from .finding import Finding
 
 WATCH_SECONDS, PATIENCE, TIMED_FRAMES = 1.5, 12.0, 8

@@ -21,13 +21,13 @@ from ..config import Config
 from ..daemon.alerting import Alerting
 from ..daemon.vision import Vision
 from ..errors import UserError
+from ..geometry.shots import locate
 from ..messages import Position, Stamper
 from ..perception.detect import Detector
 from ..perception.models import load_detector
 from ..perception.risk import UNKNOWN, risk_picture
 from ..recorded.places import Hints, Locator, Places
-from ..records import Sight
-from ..world.shots import locate
+from ..records import VisionResult
 from . import draw
 from .text import line
 
@@ -74,15 +74,15 @@ class Analysis:
         paths, videos = self._album.claim(recording) if self._album else (), list[cv2.VideoWriter]()
         with contextlib.ExitStack() as stack:
             for frame in recording:
-                sight = vision.carry(frame) or vision.place(vision.perceive(frame))
+                vision_result = vision.carry(frame) or vision.place(vision.perceive(frame))
                 if shot := locator(frame.time):
-                    locate(sight.detections, shot)
-                news = self._alerting.see(sight, Position(shot.lat, shot.lon) if shot else None)
-                self._print([line(self._stamper.stamp(each), self._json) for each in (sight.detections, *news)])
+                    locate(vision_result.detections, shot)
+                news = self._alerting.see(vision_result, Position(shot.lat, shot.lon) if shot else None)
+                self._print([line(self._stamper.stamp(each), self._json) for each in (vision_result.detections, *news)])
                 self._progress.update()
                 if not paths:
                     continue
-                for index, picture in enumerate(self._pictures(frame, sight, vision)):
+                for index, picture in enumerate(self._pictures(frame, vision_result, vision)):
                     if frame.still:
                         draw.save(paths[index], picture)
                         continue
@@ -91,12 +91,12 @@ class Analysis:
                         stack.callback(videos[-1].release)
                     videos[index].write(picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR))
 
-    def _pictures(self, frame: Frame, sight: Sight, vision: Vision) -> Iterator[Array]:
-        found, raised = sight.detections, sorted({alert.kind for alert in self._alerting.active.values()})
+    def _pictures(self, frame: Frame, vision_result: VisionResult, vision: Vision) -> Iterator[Array]:
+        found, raised = vision_result.detections, sorted({alert.kind for alert in self._alerting.active.values()})
         alerts = ["crowd"] * bool(found.crowd.present) if frame.still else raised
         yield draw.annotate(frame.picture, found, alerts, not frame.still)
         if found.camera == "ground":
-            risk = risk_picture(vision.seen, self._detector.sees, frame.size)
+            risk = risk_picture(vision.seen, self._detector.capabilities, frame.size)
             yield risk.clip(round(255 * UNKNOWN)) if found.carried else risk
 
     def _print(self, lines: list[str]) -> None:

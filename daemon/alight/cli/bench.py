@@ -15,12 +15,12 @@ import numpy as np
 from ..cameras.frame import Frame
 from ..config import Camera, Config
 from ..daemon.vision import Vision
+from ..geometry.view import View
 from ..perception.models import load_detector
-from ..records import Aircraft, Briefing, Origin
+from ..records import Aircraft, Origin, VisionRequest
 from ..sim import sky
 from ..sim.render import render
 from ..sim.world import CROWD_PLACE, park
-from ..world.view import View
 
 T = TypeVar("T")
 SIZE, HEIGHT, FPS, SPEED = (1920, 1080), 18.0, 30, 3.0
@@ -48,11 +48,11 @@ def main(args: argparse.Namespace, config: Config) -> int:
             picture = sky.render(panorama, sky.Intruder(radius=25), view, now, number)[0]
         frame, moments = Frame(cv2.resize(picture, SIZE), now, number, "sim"), (now, now + 0.1)
         aircraft = Aircraft(True, "bench", here, origin=Origin(0, 0, 0))
-        briefing = Briefing(
+        vision_request = VisionRequest(
             aircraft, tuple((t, *here) for t in moments), tuple((t, 1, 0, 0, 0) for t in moments), level=0.0
         )
         seen = timed("perceive", vision.perceive, frame)
-        timed("encode", msgspec.msgpack.encode, timed("map", vision.place, seen, briefing))
+        timed("encode", msgspec.msgpack.encode, timed("map", vision.place, seen, vision_request))
         times["total"].append(sum(times[stage][-1] for stage in ("perceive", "map", "encode")))
         timed("resize", lambda picture: [each.fill(picture) for each in detector.networks], frame.picture)
         timed("network", lambda: [each.engine.run() for each in detector.networks])

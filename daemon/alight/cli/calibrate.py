@@ -15,12 +15,12 @@ from ..cameras.newest import Newest
 from ..config import Config
 from ..daemon.flight_side import TICK
 from ..errors import UserError
+from ..geometry.calibration import Sortie, calibrate
 from ..links.mavlink.autopilot import Autopilot
 from ..links.mavlink.wire import Port
 from ..links.shm import Slot
 from ..perception.motion import camera_motion, thumbnails
 from ..records import Say
-from ..world.calibration import Sortie, calibrate
 from .vision_process import open_camera
 
 log = logging.getLogger(__name__)

@@ -8,11 +8,11 @@ import msgspec
 import numpy as np
 
 from ..arrays import Array
+from ..landing.chart import LEVELS
 from ..links import bus
 from ..messages import Chart, Preview
 from ..perception.motion import transform
 from ..sim.live import FPS
-from ..world.chart import LEVELS
 from . import draw
 
 VIEW, MAP, BAR = (854, 480), 480, 44

@@ -62,8 +62,8 @@ def main(args: argparse.Namespace, config: Config) -> int:
     ground, detector, stamper, results = _ground(args), load_detector(config), Stamper(), []
     if ground and role != "ground":
         raise UserError(f"--ground is for landings, not for --role {role}")
-    if detector.sees.landing_gap and role == "ground":
-        raise UserError(f"{config.model} cannot support a landing: {detector.sees.landing_gap}")
+    if detector.capabilities.landing_gap and role == "ground":
+        raise UserError(f"{config.model} cannot support a landing: {detector.capabilities.landing_gap}")
     logging.getLogger("alight.daemon").setLevel(logging.WARNING)
     for seed in tqdm(range(args.seed, args.seed + args.flights), unit="flight", disable=None, leave=False):
         other = pursue if role == "sky" else traverse

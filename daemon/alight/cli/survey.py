@@ -16,12 +16,12 @@ from ..cameras.files import Recording, expand
 from ..cameras.frame import Frame
 from ..config import Config
 from ..errors import UserError
+from ..geometry.shots import Shot
 from ..perception.models import load_detector
 from ..perception.regions import outline
 from ..recorded.places import Hints, Places
 from ..survey import results
 from ..survey.atlas import Atlas, Place, on_ground
-from ..world.shots import Shot
 from . import draw
 
 log = logging.getLogger(__name__)
@@ -41,11 +41,11 @@ def _thumbnail(picture: Array, ring: Array, path: Path) -> None:
 class Survey:
     def __init__(self, config: Config, scratch: Path) -> None:
         self._detector, self._thumbnails = load_detector(config), (scratch / f"{n}.jpg" for n in itertools.count())
-        self._least = self._detector.sees.thresholds.score if config.min_score is None else config.min_score
+        self._least = self._detector.capabilities.thresholds.score if config.min_score is None else config.min_score
         self.atlas, self.unmapped, self.pictures = Atlas(), list[results.Unmapped](), 0
 
     def look(self, frame: Frame, shot: Shot | None) -> None:
-        found, sees, missed = self._detector(frame.picture, self._least), self._detector.sees, set()
+        found, capabilities, missed = self._detector(frame.picture, self._least), self._detector.capabilities, set()
         name, self.pictures = frame.source + f" at {frame.time:.0f} s" * (not frame.still), self.pictures + 1
         why = "no position" if shot is None else None if shot.placeable else "no height"
         if (
@@ -55,7 +55,10 @@ class Survey:
         ):
             self.atlas.cover(seen[0])
         for box in found.boxes:
-            label, ring = sees.labels[int(box[5])], outline(found, box, frame.size, sees.thresholds.edge)
+            label, ring = (
+                capabilities.labels[int(box[5])],
+                outline(found, box, frame.size, capabilities.thresholds.edge),
+            )
             if shot is None or why or (placed := on_ground(ring, frame.size, shot)) is None:
                 missed.add(label)
                 continue

@@ -46,12 +46,12 @@ def main() -> int:
         if frame is None:
             if live:  # a recording may yet prove unreadable
                 parent.ring()
-        elif sight := vision.carry(frame, parent.briefing):
-            parent.ring(sight)
+        elif vision_result := vision.carry(frame, parent.vision_request):
+            parent.ring(vision_result)
         else:
-            seen, briefing = vision.perceive(frame), parent.briefing()
-            parent.ring(sight := vision.place(seen, briefing))
-            if pictures := previews.make(vision, sight, briefing):
+            seen, vision_request = vision.perceive(frame), parent.vision_request()
+            parent.ring(vision_result := vision.place(seen, vision_request))
+            if pictures := previews.make(vision, vision_result, vision_request):
                 parent.ring(pictures)
     return 0
 

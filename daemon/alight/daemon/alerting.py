@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from .. import alerts
 from ..config import Config
+from ..geometry.angles import pitch_and_yaw
+from ..geometry.bearings import targets
+from ..geometry.poses import LEVEL, Carriage
 from ..messages import Advice, Alert, Detections, Position
-from ..policy import alerts, intruders
-from ..policy.angles import pitch_and_yaw
-from ..records import FROZEN, Aircraft, Sight
-from ..world.bearings import targets
-from ..world.poses import LEVEL, Carriage
-from .advising import Advising
+from ..obstacles.advising import Advising
+from ..records import FROZEN, Aircraft, VisionResult
+from ..sky import intruders
 
 
 class Alerting:
@@ -31,16 +32,16 @@ class Alerting:
 
     def see(
         self,
-        sight: Sight,
+        vision_result: VisionResult,
         position: Position | None = None,
         carriage: Carriage = LEVEL,
         aircraft: Aircraft | None = None,
     ) -> Sequence[Alert | Advice]:
-        found, time = sight.detections, sight.outlook.time
+        found, time = vision_result.detections, vision_result.assessment.time
         if found.carried:
             return []
         if found.camera == "ahead":
-            advice = self._advising.see(sight, aircraft, carriage)
+            advice = self._advising.see(vision_result, aircraft, carriage)
             self._ahead = (
                 alerts.step(self._ahead, time, self._advising.state.threat) if not advice.blind else self._ahead
             )
@@ -57,7 +58,7 @@ class Alerting:
             self._crowd = alerts.crowd_step(self._crowd, time, found.crowd.count or 0, self._config.crowd.people)
         else:
             self._crowd = alerts.crowd_score_step(self._crowd, time, found.crowd.score, bool(found.crowd.present))
-        self._below = alerts.step(self._below, time, sight.outlook.crowd_on_path)
+        self._below = alerts.step(self._below, time, vision_result.assessment.crowd_on_path)
         watches = ("crowd", self._crowd), ("crowd_below", self._below)
         return [alert for kind, watch in watches for alert in self.set(kind, watch.active, position, found)]
 

@@ -14,7 +14,7 @@ import msgspec
 from ..config import Config
 from ..links.shm import Slot
 from ..messages import Preview
-from ..records import NEVER, Briefing, Record, Sight, Truth
+from ..records import NEVER, Record, Truth, VisionRequest, VisionResult
 
 log = logging.getLogger(__name__)
 START_SECONDS, RESTART_SECONDS, LONGEST_PAUSE, PROBLEM_SECONDS = 60.0, 0.5, 1.5, 5.0
@@ -73,23 +73,25 @@ class Child:
         self._sequences[name] = value.sequence
         return value.payload
 
-    def sights(self, now: float) -> list[Sight]:
+    def vision_results(self, now: float) -> list[VisionResult]:
         """Call when the bell rings."""
         os.read(self.bell, 4096)
         # In this order, a carried sight never comes before its key frame's.
-        fresh = [msgspec.msgpack.decode(p, type=Sight) for name in ("carried", "sights") if (p := self._fresh(name))]
-        for sight in (each for each in fresh if not each.detections.carried):
-            patience = max(HUNG_FRAMES * (now - sight.outlook.time), HUNG_SECONDS[0], 0.7 * self._patience)
+        fresh = [
+            msgspec.msgpack.decode(p, type=VisionResult) for name in ("carried", "sights") if (p := self._fresh(name))
+        ]
+        for vision_result in (each for each in fresh if not each.detections.carried):
+            patience = max(HUNG_FRAMES * (now - vision_result.assessment.time), HUNG_SECONDS[0], 0.7 * self._patience)
             self._patience, self._pause = min(patience, HUNG_SECONDS[1]), RESTART_SECONDS
         self.ready, self._due = True, now + self._patience
-        return sorted(fresh, key=lambda sight: sight.outlook.time)
+        return sorted(fresh, key=lambda vision_result: vision_result.assessment.time)
 
     def pictures(self) -> Pictures:
         payload = self._fresh("pictures")
         return msgspec.msgpack.decode(payload, type=Pictures) if payload else Pictures()
 
-    def brief(self, briefing: Briefing, truth: Truth | None) -> None:
-        self._slots["briefings"].write(msgspec.msgpack.encode(briefing))
+    def brief(self, vision_request: VisionRequest, truth: Truth | None) -> None:
+        self._slots["briefings"].write(msgspec.msgpack.encode(vision_request))
         if truth:
             self._slots["simulator"].write(msgspec.msgpack.encode(truth))
 
@@ -149,11 +151,11 @@ class Parent:
 
         threading.Thread(target=watch, daemon=True).start()
 
-    def briefing(self) -> Briefing:
+    def vision_request(self) -> VisionRequest:
         value = self._slots["briefings"].read()
-        return msgspec.msgpack.decode(value.payload, type=Briefing) if value else Briefing()
+        return msgspec.msgpack.decode(value.payload, type=VisionRequest) if value else VisionRequest()
 
-    def ring(self, news: Sight | Pictures | None = None) -> None:
+    def ring(self, news: VisionResult | Pictures | None = None) -> None:
         """Hand something over, or with nothing just say that the model is loaded and the loop turns."""
         if news:
             name = "pictures" if isinstance(news, Pictures) else "carried" if news.detections.carried else "sights"

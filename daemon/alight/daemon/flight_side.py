@@ -9,33 +9,35 @@ from functools import partial
 from msgspec.structs import replace
 
 from ..config import Camera, Config
+from ..control import flight
+from ..control.pipeline import PolicyState, Tick
 from ..engines.bundle import landing_gap
+from ..geometry.poses import LEVEL
+from ..landing import state as landing_state
+from ..landing.rules import STALE
 from ..links.mavlink.autopilot import Autopilot
 from ..messages import Advice, Alert, Landing, Message, Position, Site
-from ..policy import flight, intruders, landing_state
-from ..policy.landing import STALE
-from ..policy.tick import Minds, Tick
+from ..obstacles import advising
 from ..records import (
     DISAGREES,
     FENCE_MARGIN,
     NEVER,
     Aircraft,
     Answer,
-    Briefing,
     Command,
+    GroundAssessment,
     Inputs,
-    Outlook,
     Ranges,
     Request,
     Say,
-    Sight,
+    VisionRequest,
+    VisionResult,
     Zone,
 )
-from ..world.poses import LEVEL
-from . import advising
+from ..sky import intruders
 from .alerting import Alerting
 from .following import Following
-from .telling import Telling, alert_text
+from .pilot_messages import PilotMessages, alert_text
 
 log = logging.getLogger(__name__)
 TICK, BRIEF_SECONDS, RANGES_SECONDS = 0.04, 0.5, 0.09
@@ -57,11 +59,11 @@ class FlightSide:
         self.state, self._alerting = flight.State(), {role: Alerting(settings, ids) for role, settings in each.items()}
         self.following = Following(config, autopilot.telemetry if autopilot else None, publish)
         self.aircraft: Aircraft | None = None
-        self.outlook: Outlook | None = None
+        self.assessment: GroundAssessment | None = None
         self._board_problems, self._sky_shed = list[str](), False
         self._requests: deque[tuple[Request, Callable[[Answer], None] | None]] = deque(maxlen=16)
         self._camera_due: dict[str, float] = dict.fromkeys(each, now + CAMERA_START)
-        self._heard, self._telling = dict.fromkeys(each, now), Telling(self._send)
+        self._heard, self._pilot_messages = dict.fromkeys(each, now), PilotMessages(self._send)
         self._armed, self._briefed, self._ranged, self._advised = False, now - BRIEF_SECONDS, NEVER, now
         self._model_gap = landing_gap(each["ground"]) if "ground" in each else None
         if self._model_gap and config.control:
@@ -94,21 +96,21 @@ class FlightSide:
     def request(self, request: Request, reply: Callable[[Answer], None] | None = None) -> None:
         self._requests.append((request, reply))
 
-    def see(self, sight: Sight, now: float) -> None:
-        found, role, time = sight.detections, sight.detections.camera, sight.outlook.time
+    def see(self, vision_result: VisionResult, now: float) -> None:
+        found, role, time = vision_result.detections, vision_result.detections.camera, vision_result.assessment.time
         live = self._cameras[role].live
         if not found.carried:
             self._heard[role] = now
-            self.outlook = sight.outlook if role == "ground" else self.outlook
+            self.assessment = vision_result.assessment if role == "ground" else self.assessment
             if not found.blind and now - time < STALE:
                 self._camera_due[role] = now + CAMERA_SILENT
         self._publish(found)
         if role == "ahead" and live and now - time > advising.FRESH_SECONDS:
             return
         if not self.resting(role):
-            self.following.see(sight)
+            self.following.see(vision_result)
             carriage = LEVEL if role == "ground" else self.following.carriage(role, time)
-            self._announce(self._alerting[role].see(sight, self.position, carriage, self.aircraft), now)
+            self._announce(self._alerting[role].see(vision_result, self.position, carriage, self.aircraft), now)
 
     def inhibit(self, now: float) -> str | None:
         """Why alight may not command the aircraft."""
@@ -145,9 +147,9 @@ class FlightSide:
                 if reply:
                     reply(command)
                 if command.result == "refused" and self.state.descent == before:
-                    self._telling.say(f"not landing: {command.reason}", now, urgent=True)
+                    self._pilot_messages.say(f"not landing: {command.reason}", now, urgent=True)
             elif isinstance(command, Say):
-                self._telling.say(command.text, now, command.urgent)
+                self._pilot_messages.say(command.text, now, command.urgent)
             else:
                 self._send(command, now)
         self._report(before, self.state.descent, now)
@@ -159,18 +161,18 @@ class FlightSide:
     def _decide(self, request: Request | None, now: float) -> list[Command]:
         crowd_below, unfit = any(a.kind == "crowd_below" for a in self.alerts), "ground" not in self._cameras
         inputs = Inputs(
-            now, self.aircraft, self.outlook, request, crowd_below, self.inhibit(now), unfit or bool(self._model_gap)
+            now, self.aircraft, self.assessment, request, crowd_below, self.inhibit(now), unfit or bool(self._model_gap)
         )
-        minds = Minds(self.state, self.following.state)
+        policy_state = PolicyState(self.state, self.following.state)
         self.state, commands = flight.step(self.state, inputs, self._config)
         sky = self._alerting["sky"].sky if "sky" in self._alerting else intruders.State()
         aiming = replace(
             self.following.inputs(now, self.aircraft, sky, self.landing),
-            taken_over=self.state.stood_down and not minds.flight_state.stood_down,
+            taken_over=self.state.stood_down and not policy_state.flight_state.stood_down,
             barred=tuple(role for role, each in self._cameras.items() if not self._gimbal or self._barred(each, now)),
         )
         commands += self.following.tick(aiming)
-        self._record("tick", Tick(inputs, aiming, commands, minds))  # type: ignore[arg-type]
+        self._record("tick", Tick(inputs, aiming, commands, policy_state))  # type: ignore[arg-type]
         return commands
 
     def _send(self, command: Command, now: float) -> None:
@@ -185,7 +187,7 @@ class FlightSide:
                 message.control = not (barred or self.state.stood_down or self.landing)
                 self._send_ranges(message, now)
             self._publish(message)
-        self._telling.alerts([each for each in messages if isinstance(each, Alert)], self.alerts, now)
+        self._pilot_messages.alerts([each for each in messages if isinstance(each, Alert)], self.alerts, now)
 
     def _send_ranges(self, advice: Advice, now: float) -> None:
         spans = tuple((e.left, e.right, e.distance) for e in advice.obstacles if e.distance and e.left <= e.right)
@@ -204,9 +206,9 @@ class FlightSide:
             if role == "ahead" and live and now - self._advised > advising.FRESH_SECONDS:
                 self._announce([advising.halt(None, "landing" if resting else "no fresh frame")], now)
 
-    def briefing(self, now: float, role: str = "ground") -> Briefing:
+    def vision_request(self, now: float, role: str = "ground") -> VisionRequest:
         if role != "ground" or self.autopilot is None or not self._cameras[role].live:
-            return Briefing()  # a recording was not taken from where the aircraft is now
+            return VisionRequest()  # a recording was not taken from where the aircraft is now
         telemetry, descent, fence = self.autopilot.telemetry, self.state.descent, self.autopilot.fence
         if descent.phase == "steer":
             fence = (*fence, Zone(True, (descent.start[:2],), self._config.landing.steer_metres + FENCE_MARGIN))
@@ -215,7 +217,7 @@ class FlightSide:
             tuple(telemetry.positions),
             tuple(telemetry.gimbal if self._cameras[role].gimbal else telemetry.attitudes),
         )
-        return Briefing(
+        return VisionRequest(
             self.aircraft, *series, telemetry.ground_level(now), fence, descent.goal, choosing, self.landing
         )
 
@@ -226,7 +228,7 @@ class FlightSide:
             return found
         if self.aircraft is None:
             return [*found, "no autopilot"]
-        if self.outlook and self.outlook.blind == DISAGREES:
+        if self.assessment and self.assessment.blind == DISAGREES:
             found.append("check camera.mount: motion disagrees")
         return found + (self.autopilot.problems(now) if "ground" in self._cameras else [])
 
@@ -235,7 +237,7 @@ class FlightSide:
             return
         self._publish(Landing(after.phase, after.reason, self.site))
         refused = after.phase == "cancelled" and before.phase in landing_state.ENDS
-        self._telling.say(
+        self._pilot_messages.say(
             after.reason if refused else f"{after.phase}: {after.reason}",
             now,
             after.phase in ("abort", "commit", "cancelled"),
@@ -247,13 +249,15 @@ class FlightSide:
         """Say whether alight will fly, and what is wrong: on connecting, on arming, and whenever it changes."""
         self._briefed = now
         if self.autopilot is None or self.aircraft is None or self.autopilot.beats < 2:
-            return self._telling.forget()
+            return self._pilot_messages.forget()
         if self.autopilot.armed and not self._armed:
-            self._telling.forget()
+            self._pilot_messages.forget()
         self._armed, grounded = self.autopilot.armed, self.grounded(now)
         problems = [each for each in self.problems(now) if each != grounded and not each.endswith("camera lost")]
-        self._telling.brief(f"{grounded}, will not fly" if grounded else "in control when triggered", problems, now)
+        self._pilot_messages.brief(
+            f"{grounded}, will not fly" if grounded else "in control when triggered", problems, now
+        )
         site, origin = self.state.descent.site, self.aircraft.origin
-        return self._telling.places(
+        return self._pilot_messages.places(
             origin.locate(*site) if site and origin and self.landing else None, self.alerts, now
         )

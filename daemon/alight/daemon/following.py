@@ -6,14 +6,15 @@ from collections.abc import Callable
 from typing import Literal
 
 from ..config import Config
+from ..control import gimbal
+from ..geometry.angles import pitch_and_yaw, wrap
+from ..geometry.bearings import targets
+from ..geometry.poses import LEVEL, Carriage, from_quaternion, sample
+from ..geometry.view import rotation
 from ..links.mavlink.telemetry import Telemetry
 from ..messages import Gimbal, Message
-from ..policy import gimbal, intruders
-from ..policy.angles import pitch_and_yaw, wrap
-from ..records import FROZEN, Aircraft, Answer, Command, Follow, Sight
-from ..world.bearings import targets
-from ..world.poses import LEVEL, Carriage, from_quaternion, sample
-from ..world.view import rotation
+from ..records import FROZEN, Aircraft, Answer, Command, Follow, VisionResult
+from ..sky import intruders
 
 Reply = Callable[[Answer], None]
 
@@ -22,7 +23,7 @@ class Following:
     def __init__(self, config: Config, telemetry: Telemetry | None, publish: Callable[[Message], None]) -> None:
         self._settings, self._telemetry, self._publish = config.gimbal, telemetry, publish
         self._cameras = config.by_role
-        self.state, self._latest = gimbal.State(), dict[str, Sight]()
+        self.state, self._latest = gimbal.State(), dict[str, VisionResult]()
         on_gimbal = {role for role, camera in self._cameras.items() if camera.gimbal}
         self._control, self._watches_sky = config.control, on_gimbal != {"ground"}
         self._asked: deque[tuple[Follow, Reply]] = deque(maxlen=16)
@@ -45,8 +46,8 @@ class Following:
             return Carriage(rotation(0, math.radians(pitch), math.radians(yaw + (heading or 0))), heading)
         return Carriage(from_quaternion(turn), heading)
 
-    def see(self, sight: Sight) -> None:
-        self._latest[sight.detections.camera] = sight
+    def see(self, vision_result: VisionResult) -> None:
+        self._latest[vision_result.detections.camera] = vision_result
 
     def ask(self, request: Follow, reply: Reply) -> None:
         self._asked.append((request, reply))
@@ -54,12 +55,17 @@ class Following:
     def _sighting(self, role: str, track: int) -> gimbal.Sighting | None:
         if role not in self._latest:
             return None
-        sight = self._latest[role]
-        wanted = [each for each in sight.detections.objects if each.track == track]
-        if not wanted or sight.detections.blind == FROZEN:
+        vision_result = self._latest[role]
+        wanted = [each for each in vision_result.detections.objects if each.track == track]
+        if not wanted or vision_result.detections.blind == FROZEN:
             return None
-        target = targets(sight.detections, wanted, self._cameras[role], self.carriage(role, sight.outlook.time).turn)[0]
-        return gimbal.Sighting(role, track, sight.outlook.time, target.direction)
+        target = targets(
+            vision_result.detections,
+            wanted,
+            self._cameras[role],
+            self.carriage(role, vision_result.assessment.time).turn,
+        )[0]
+        return gimbal.Sighting(role, track, vision_result.assessment.time, target.direction)
 
     def _followed(self, chase: gimbal.Chase, sky: intruders.State) -> gimbal.Sighting | None:
         """An intruder is followed through any change of its track."""

@@ -6,7 +6,7 @@ from collections import deque
 from ..config import Config
 from ..links.board import Sensors
 from ..messages import Alert, Position, Rate, Site, Status, Summary
-from ..policy import load
+from . import load
 from .flight_side import FlightSide
 
 RATE_SECONDS, LATE_SECONDS = 2.0, 0.010

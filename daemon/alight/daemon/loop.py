@@ -122,10 +122,10 @@ class Daemon:
             log.info("watching %s, publishing on %s", child.camera.name, self.address)
             if child is self._children.get("ground", child):  # no other camera may get the landing killed for lateness
                 systemd.notify("READY=1")
-        for sight in child.sights(now):
-            sight.detections.time = time.time() - (now - sight.outlook.time)
-            self._health.frame(child.camera.role, sight.outlook.time, now)
-            self.flight.see(sight, now)
+        for vision_result in child.vision_results(now):
+            vision_result.detections.time = time.time() - (now - vision_result.assessment.time)
+            self._health.frame(child.camera.role, vision_result.assessment.time, now)
+            self.flight.see(vision_result, now)
         pictures = child.pictures()
         for preview in (*pictures.live, *pictures.kept):
             preview.time = preview.found.time = time.time() - (now - preview.clock)
@@ -141,7 +141,7 @@ class Daemon:
         recording = bool(self._outputs.log) and (flight.landing or now < self._pictures_until)
         for role, child in self._children.items():
             truth = flight.autopilot.simulator_state(now) if flight.autopilot and child.camera.kind == "sim" else None
-            child.brief(replace(flight.briefing(now, role), watched=watched, recording=recording), truth)
+            child.brief(replace(flight.vision_request(now, role), watched=watched, recording=recording), truth)
         if self._ticks % WATCHDOG_TICKS == 0:
             systemd.notify("WATCHDOG=1")
 

@@ -7,11 +7,11 @@ import cv2
 
 from ..arrays import Array
 from ..config import Config
+from ..landing.chart import chart
 from ..messages import Preview
 from ..perception.motion import shrunk
 from ..perception.risk import risk_picture
-from ..records import NEVER, Briefing, Sight
-from ..world.chart import chart
+from ..records import NEVER, VisionRequest, VisionResult
 from .child import Pictures
 from .vision import Vision
 
@@ -27,36 +27,45 @@ def _jpeg(picture: Array) -> bytes:
 class Previews:
     def __init__(self, config: Config) -> None:
         self._config, self._live_due, self._keep_due = config, NEVER, NEVER
-        self._earlier: deque[tuple[Sight, Array]] = deque(maxlen=BEFORE)
+        self._earlier: deque[tuple[VisionResult, Array]] = deque(maxlen=BEFORE)
 
-    def _whole(self, vision: Vision, sight: Sight, briefing: Briefing, picture: Array) -> Preview:
-        preview = Preview(sight.detections, sight.outlook.time, _jpeg(picture))
-        if sight.detections.camera == "ground":
+    def _whole(
+        self, vision: Vision, vision_result: VisionResult, vision_request: VisionRequest, picture: Array
+    ) -> Preview:
+        preview = Preview(vision_result.detections, vision_result.assessment.time, _jpeg(picture))
+        if vision_result.detections.camera == "ground":
             height, width = (max(side // RISK_SHRINK, 1) for side in picture.shape[:2])
-            preview.risk = cv2.imencode(".png", risk_picture(vision.seen, vision.sees, (width, height)) & 0xF8)[
+            preview.risk = cv2.imencode(".png", risk_picture(vision.seen, vision.capabilities, (width, height)) & 0xF8)[
                 1
             ].tobytes()
             if vision.view:
-                preview.chart = chart(vision.surveyor, vision.view, sight.outlook, briefing.goal, self._config.landing)
+                preview.chart = chart(
+                    vision.mapper, vision.view, vision_result.assessment, vision_request.goal, self._config.landing
+                )
         return preview
 
-    def make(self, vision: Vision, sight: Sight, briefing: Briefing) -> Pictures | None:
+    def make(self, vision: Vision, vision_result: VisionResult, vision_request: VisionRequest) -> Pictures | None:
         """Call after each frame that the network saw."""
         now, began, frame = time.monotonic(), time.thread_time(), vision.seen.frame
-        live, keep = briefing.watched and now >= self._live_due, self._config.log.enabled and now >= self._keep_due
+        live, keep = (
+            vision_request.watched and now >= self._live_due,
+            self._config.log.enabled and now >= self._keep_due,
+        )
         if not (live or keep):
             return None
         picture = shrunk(frame.picture, -(-max(frame.size) // LONGEST_SIDE))
         self._keep_due = now + KEEP_SECONDS if keep else self._keep_due
-        if keep and not briefing.recording:
-            self._earlier.append((sight, picture))
+        if keep and not vision_request.recording:
+            self._earlier.append((vision_result, picture))
             keep = False
         if not (live or keep):
             return None
-        preview, kept = self._whole(vision, sight, briefing, picture), []
+        preview, kept = self._whole(vision, vision_result, vision_request, picture), []
         if live:
             self._live_due = now + max((time.thread_time() - began) / SHARE, SHORTEST_GAP)
         if keep:
-            kept = [Preview(old.detections, old.outlook.time, _jpeg(image)) for old, image in self._earlier] + [preview]
+            kept = [Preview(old.detections, old.assessment.time, _jpeg(image)) for old, image in self._earlier] + [
+                preview
+            ]
             self._earlier.clear()
         return Pictures([preview] * live, kept)

@@ -58,7 +58,7 @@ class Manifest(Section, frozen=True):
 
 
 @dataclass(frozen=True)
-class Sees:
+class ModelCapabilities:
     """What a model can see, and how far its scores can be trusted."""
 
     labels: tuple[str, ...]
@@ -91,8 +91,8 @@ class Bundle:
     size: SizeName
 
     @property
-    def sees(self) -> Sees:
-        return Sees(self.manifest.labels, self.manifest.terrain, self.manifest.sizes[self.size].thresholds)
+    def capabilities(self) -> ModelCapabilities:
+        return ModelCapabilities(self.manifest.labels, self.manifest.terrain, self.manifest.sizes[self.size].thresholds)
 
     def sizes_used(self, config: Config) -> list[SizeName]:
         """Largest first."""
@@ -133,4 +133,6 @@ def find_model(config: Config) -> Bundle | Path:
 def landing_gap(config: Config) -> str | None:
     """Known without loading the model, so that the pilot is told before the first frame."""
     model = find_model(config)
-    return (model.sees if isinstance(model, Bundle) else Sees(("person",), False, Thresholds())).landing_gap
+    return (
+        model.capabilities if isinstance(model, Bundle) else ModelCapabilities(("person",), False, Thresholds())
+    ).landing_gap

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
-from ..engines.bundle import Sees
+from ..engines.bundle import ModelCapabilities
 from ..messages import Crowd
 from .detect import Detector, Pass, require_outputs
 from .network import Network
@@ -24,8 +24,8 @@ def grad_cam(evidence: Array) -> Array:
 class CrowdDetector:
     closer: Detector | None = None
 
-    def __init__(self, name: str, sees: Sees, networks: list[Network]) -> None:
-        self.sees, self.networks = sees, networks
+    def __init__(self, name: str, capabilities: ModelCapabilities, networks: list[Network]) -> None:
+        self.capabilities, self.networks = capabilities, networks
         width, height = networks[0].size
         require_outputs(name, networks[0], {"evidence": (height // 2, width // 2, 1), "crowd": (), "clustering": ()})
 
@@ -36,6 +36,6 @@ class CrowdDetector:
         # Grad-CAM has a peak in every picture, so it is scaled by how likely a crowd is at all.
         risk = cv2.resize(grad_cam(found["evidence"]) * (255 * score), RISK_GRID, interpolation=cv2.INTER_AREA)
         clustering = round(min(max(float(found["clustering"]), 0.0), 1.0), 4)
-        present = score >= self.sees.thresholds.crowd
+        present = score >= self.capabilities.thresholds.crowd
         crowd = Crowd(present, None, clustering, [], round(score, 4), risk.round().astype(int).tolist())
         return Pass(np.zeros((0, 6), np.float32), small, small.shape[1] / picture.shape[1], crowd=crowd)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from ..arrays import Array
-from ..engines.bundle import Sees
+from ..engines.bundle import ModelCapabilities
 from ..engines.engine import Tensor
 from ..errors import UserError
 from ..labels import TERRAIN
@@ -39,7 +39,7 @@ class Pass:
 
 
 class Detector(Protocol):
-    sees: Sees
+    capabilities: ModelCapabilities
     networks: list[Network]  # largest first
     closer: "Detector | None"  # for a second look at part of the picture
 
@@ -63,11 +63,13 @@ def require_outputs(name: str, network: Network, shapes: dict[str, tuple[int, ..
 
 
 class CentreDetector:
-    def __init__(self, name: str, sees: Sees, networks: list[Network], closer: Detector | None = None) -> None:
+    def __init__(
+        self, name: str, capabilities: ModelCapabilities, networks: list[Network], closer: Detector | None = None
+    ) -> None:
         """With two sizes, the smaller gives the terrain and adds those who are too close for the larger."""
-        self.sees, self.networks, self.closer = sees, networks, closer
-        grids = {"heat": (STRIDE, len(sees.labels)), "box": (STRIDE, 4)}
-        grids |= {"terrain": (TERRAIN_STRIDE, len(TERRAIN))} if sees.terrain else {}
+        self.capabilities, self.networks, self.closer = capabilities, networks, closer
+        grids = {"heat": (STRIDE, len(capabilities.labels)), "box": (STRIDE, 4)}
+        grids |= {"terrain": (TERRAIN_STRIDE, len(TERRAIN))} if capabilities.terrain else {}
         for network in networks:
             width, height = network.size
             require_outputs(name, network, {key: (height // s, width // s, n) for key, (s, n) in grids.items()})
@@ -82,9 +84,9 @@ class CentreDetector:
                 boxes = boxes[(boxes[:, 2:4] - boxes[:, :2]).prod(1) >= (CLOSE / STRIDE) ** 2]
             parts.append(onto_picture(boxes, small, picture, STRIDE))
             detail = max(detail, min(small.shape[1] / picture.shape[1], 1))
-        boxes = _core.suppress(np.concatenate(parts), self.sees.thresholds.overlap, vote=True)
-        boxes = _core.suppress(boxes, self.sees.thresholds.overlap, max_inside=NESTED)
-        if not self.sees.terrain:
+        boxes = _core.suppress(np.concatenate(parts), self.capabilities.thresholds.overlap, vote=True)
+        boxes = _core.suppress(boxes, self.capabilities.thresholds.overlap, max_inside=NESTED)
+        if not self.capabilities.terrain:
             return Pass(boxes, small, detail)
         (rows, columns), terrain = (math.ceil(side / TERRAIN_STRIDE) for side in small.shape[:2]), found["terrain"]
         covered = Tensor(terrain.values[:rows, :columns], terrain.quantisation)

@@ -10,8 +10,8 @@ from .scene import Perceived, SceneReader, describe
 
 class GroundPerception:
     def __init__(self, config: Config, detector: Detector, live: bool) -> None:
-        self._detector, self._min_score, self._limits = detector, config.min_score, detector.sees.thresholds
-        self._person = detector.sees.labels.index("person") if "person" in detector.sees.labels else -1
+        self._detector, self._min_score, self._limits = detector, config.min_score, detector.capabilities.thresholds
+        self._person = detector.capabilities.labels.index("person") if "person" in detector.capabilities.labels else -1
         self._read = SceneReader(detector.networks[-1].size, live)
         self._tracker = Tracker(self._limits.score, self._limits.track)
 
@@ -28,7 +28,7 @@ class GroundPerception:
         shown = (scores >= limits.score) | (ids > 0) if self._min_score is None else scores >= self._min_score
         return Perceived(
             **vars(scene),
-            objects=describe(self._detector.sees.labels, boxes[shown], ids[shown]),
+            objects=describe(self._detector.capabilities.labels, boxes[shown], ids[shown]),
             object_boxes=boxes[shown],
             counted=crowd.counted(boxes[boxes[:, 5] == self._person], limits.crowd),
             suspects=boxes[(scores >= limits.suspect) | (ids > 0)],

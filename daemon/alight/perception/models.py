@@ -41,10 +41,10 @@ def _load(model: Bundle | Path, runtime: str, config: Config) -> Detector:
     name, look = str(model.folder), networks.pop("look", None)
     if model.manifest.head != "centres":
         return (CrowdDetector if model.manifest.head == "crowd" else RegionDetector)(
-            name, model.sees, [*networks.values()]
+            name, model.capabilities, [*networks.values()]
         )
-    closer = CentreDetector(name, model.sees, [look]) if look else None
-    return CentreDetector(name, model.sees, [*networks.values()], closer)
+    closer = CentreDetector(name, model.capabilities, [look]) if look else None
+    return CentreDetector(name, model.capabilities, [*networks.values()], closer)
 
 
 def load_detector(config: Config) -> Detector:

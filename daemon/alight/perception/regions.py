@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from ..arrays import Array
-from ..engines.bundle import Sees
+from ..engines.bundle import ModelCapabilities
 from ..engines.engine import Tensor
 from .detect import STRIDE, Detector, Pass, onto_picture, require_outputs
 from .network import Network
@@ -16,16 +16,16 @@ from .network import Network
 class RegionDetector:
     closer: Detector | None = None
 
-    def __init__(self, name: str, sees: Sees, networks: list[Network]) -> None:
-        self.sees, self.networks = sees, networks[:1]
+    def __init__(self, name: str, capabilities: ModelCapabilities, networks: list[Network]) -> None:
+        self.capabilities, self.networks = capabilities, networks[:1]
         width, height = networks[0].size
-        require_outputs(name, networks[0], {"regions": (height // STRIDE, width // STRIDE, len(sees.labels))})
+        require_outputs(name, networks[0], {"regions": (height // STRIDE, width // STRIDE, len(capabilities.labels))})
 
     def __call__(self, picture: Array, min_score: float) -> Pass:
         small = self.networks[0].fill(picture)
         found = self.networks[0].engine.run()["regions"]
         rows, columns = (math.ceil(side / STRIDE) for side in small.shape[:2])
-        boxes = _core.regions(*found, rows, columns, self.sees.thresholds.edge)
+        boxes = _core.regions(*found, rows, columns, self.capabilities.thresholds.edge)
         boxes = onto_picture(boxes[boxes[:, 4] >= min_score], small, picture, STRIDE)
         covered = Tensor(found.values[:rows, :columns], found.quantisation)
         return Pass(boxes, small, min(small.shape[1] / picture.shape[1], 1), regions=covered)

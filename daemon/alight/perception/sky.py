@@ -16,12 +16,12 @@ class SkyPerception:
     def __init__(self, config: Config, detector: Detector, live: bool) -> None:
         self._detector, self._min_score = detector, config.min_score
         self._read = SceneReader(detector.networks[-1].size, live, flat=0)  # an overcast sky may be quite even
-        self._judge = Judge(config.sky, detector.sees)
+        self._judge = Judge(config.sky, detector.capabilities)
 
     def __call__(self, frame: Frame) -> Perceived:
         detector, least = self._detector, FAINTEST if self._min_score is None else min(FAINTEST, self._min_score)
         scene = self._read(frame, detector(frame.picture, least))
-        candidates = sky_cues.gather(scene.network.boxes, len(detector.sees.labels))
+        candidates = sky_cues.gather(scene.network.boxes, len(detector.capabilities.labels))
         sky_cues.measure(candidates, scene)
         if detector.closer:
             zoom = min(np.divide(detector.networks[0].size, frame.size))
@@ -31,5 +31,5 @@ class SkyPerception:
         boxes, ids = self._judge(candidates, frame.time, scene.pixel_motion, frame.still)
         shown = np.flatnonzero(ids > 0 if self._min_score is None else boxes[:, 4] >= self._min_score)
         shown = shown[np.argsort(-boxes[shown, 4], kind="stable")]
-        objects = describe(detector.sees.labels, boxes[shown], ids[shown])
+        objects = describe(detector.capabilities.labels, boxes[shown], ids[shown])
         return Perceived(**vars(scene), objects=objects, object_boxes=boxes[shown], counted=boxes[:0], suspects=boxes)

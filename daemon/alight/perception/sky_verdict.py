@@ -8,7 +8,7 @@ import numpy as np
 from .._core import Tracker
 from ..arrays import Array
 from ..config import Sky
-from ..engines.bundle import Sees
+from ..engines.bundle import ModelCapabilities
 from .sky_cues import Candidate
 
 LEAST_BOX, AGILITY = 24, 8.0  # pixels; a tinier box would not reach its own next place
@@ -38,10 +38,10 @@ class History:
 
 
 class Judge:
-    def __init__(self, settings: Sky, sees: Sees) -> None:
-        self._settings, self._least = settings, sees.thresholds.score
-        self._drone, self._bird = (np.array(sees.labels) == label for label in ("drone", "bird"))
-        self._tracker = Tracker(LESSER * sees.thresholds.score, sees.thresholds.track, AGILITY)
+    def __init__(self, settings: Sky, capabilities: ModelCapabilities) -> None:
+        self._settings, self._least = settings, capabilities.thresholds.score
+        self._drone, self._bird = (np.array(capabilities.labels) == label for label in ("drone", "bird"))
+        self._tracker = Tracker(LESSER * capabilities.thresholds.score, capabilities.thresholds.track, AGILITY)
         self._tracks, self._frame = dict[int, History](), 0
 
     def forget(self) -> None:
@@ -49,16 +49,16 @@ class Judge:
 
     def _scores(self, each: Candidate) -> Array:
         """Each cue counts as more or less than one sight of the network's."""
-        settings, scores, sights = self._settings, each.scores, 1.0
+        settings, scores, vision_results = self._settings, each.scores, 1.0
         if settings.second_look and each.second is not None:
             scores = scores + SECOND_SHARE * (np.minimum(SECOND_GAIN * each.second, 1) - scores)
         if settings.motion and each.motion is not None and each.motion > MOTION and each.size < 2 * SMALL:
-            sights *= MOVING
+            vision_results *= MOVING
         if settings.context and not each.in_sky and each.size < SMALL:
-            sights *= IN_CLUTTER
+            vision_results *= IN_CLUTTER
         if settings.cloud_filter and each.texture < LEAST_TEXTURE:
-            sights *= CLOUD
-        return np.asarray(1 - (1 - scores) ** sights)
+            vision_results *= CLOUD
+        return np.asarray(1 - (1 - scores) ** vision_results)
 
     def _label(self, evidence: Array) -> int:
         return int(np.where(self._drone, DRONE * evidence, evidence).argmax())

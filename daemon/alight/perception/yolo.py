@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _core
 from ..arrays import Array
-from ..engines.bundle import Input, Sees, Thresholds
+from ..engines.bundle import Input, ModelCapabilities, Thresholds
 from ..engines.engine import Engine, Tensor
 from ..errors import UserError
 from .detect import LEAST_SCORE, Detector, Pass, onto_picture
@@ -26,7 +26,7 @@ class YoloDetector:
         self._layout = identify(path, shapes, network.size, engine.metadata, ours)
         network.levels = YOLOX if self._layout.family == "yolox" else ULTRALYTICS
         labels = tuple(label for label in ours if label in self._layout.labels.values())
-        self.networks, self.sees = [network], Sees(labels, False, THRESHOLDS)
+        self.networks, self.capabilities = [network], ModelCapabilities(labels, False, THRESHOLDS)
         self._classes = np.array(list(self._layout.labels))
         self._labels = np.array([labels.index(label) for label in self._layout.labels.values()])
 

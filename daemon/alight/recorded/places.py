@@ -13,9 +13,9 @@ import numpy as np
 from ..cameras.files import PICTURES, Recording
 from ..config import Camera
 from ..errors import UserError
-from ..policy.angles import wrap
-from ..world import headings
-from ..world.shots import Shot
+from ..geometry import headings
+from ..geometry.angles import wrap
+from ..geometry.shots import Shot
 
 log = logging.getLogger(__name__)
 SIDECARS = ".SRT", ".srt", ".tlog"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ..config import read_text
 from ..errors import UserError
+from ..geometry.shots import GPS_ERROR, Shot, lens_fov, on_earth
 from ..records import METRES_A_DEGREE
-from ..world.shots import GPS_ERROR, Shot, lens_fov, on_earth
 
 NUMBER = r"([-+]?\d+(?:\.\d+)?)"
 CUE = re.compile(r"(\d+):(\d\d):(\d\d)[,.](\d{3})\s*-->")

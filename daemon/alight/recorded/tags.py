@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from ..world.shots import Shot, lens_fov, on_earth
+from ..geometry.shots import Shot, lens_fov, on_earth
 
 # As an attribute, or as an element, which is how editors write them back.
 XMP = re.compile(r"""drone-dji:(\w+)\s*(?:=\s*["']|>)\s*([-+]?\d+\.?\d*)""")

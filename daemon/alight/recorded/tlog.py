@@ -11,10 +11,10 @@ import numpy as np
 from ..arrays import Array
 from ..config import Camera
 from ..errors import UserError
+from ..geometry.poses import from_quaternion, sample
+from ..geometry.shots import Shot, on_earth
 from ..links.mavlink.telemetry import Telemetry
 from ..links.mavlink.wire import Message, is_autopilot, mavlink
-from ..world.poses import from_quaternion, sample
-from ..world.shots import Shot, on_earth
 
 NAMES = "HEARTBEAT", "ATTITUDE", "GLOBAL_POSITION_INT", "GIMBAL_DEVICE_ATTITUDE_STATUS"
 WANTED = {getattr(mavlink, f"MAVLINK_MSG_ID_{name}") for name in NAMES}

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from ..config import Config
+from ..control.pipeline import PolicyState, Tick, decide
 from ..errors import UserError
 from ..links.flightlog import layout
 from ..links.flightlog.reader import Log
-from ..policy.tick import Minds, Tick, decide
 
 
 class Difference(msgspec.Struct, tag="difference", tag_field="topic"):
@@ -30,13 +30,13 @@ def _close(one: Any, other: Any) -> bool:
 
 def recheck(log: Log, config: Config) -> Iterator[Difference | None]:
     """For each tick: how its commands differ, or None. The inputs are still those that the logged commands led to."""
-    minds, start, decoder = Minds(), None, msgspec.json.Decoder(Tick)
+    policy_state, start, decoder = PolicyState(), None, msgspec.json.Decoder(Tick)
     for entry in (each for each in log if each.topic == "tick"):
         start = start or entry.time
         try:
             tick = decoder.decode(entry.data)
         except msgspec.DecodeError as error:
             raise UserError(f"{log.path}: the tick at {entry.time - start:.2f} s cannot be read: {error}") from error
-        minds, commands = decide(tick.before or minds, tick, config)
+        policy_state, commands = decide(tick.before or policy_state, tick, config)
         logged, today = (msgspec.json.decode(layout.encode(each)) for each in (tick.commands, commands))
         yield None if _close(logged, today) else Difference(entry.time, round(entry.time - start, 2), logged, today)

@@ -18,12 +18,12 @@ from visualization_msgs.msg import MarkerArray
 
 from ..cameras.frame import Frame
 from ..config import Config
-from ..daemon.advising import FRESH_SECONDS, halt
 from ..daemon.alerting import Alerting
 from ..daemon.vision import Vision
 from ..errors import UserError
 from ..links import bus
 from ..messages import SHARED, Advice, Message, Stamper
+from ..obstacles.advising import FRESH_SECONDS, halt
 from ..perception.models import load_detector
 from . import convert
 
@@ -79,8 +79,8 @@ class Bridge(Node):  # type: ignore[misc]
         except UserError as error:
             self.get_logger().error(str(error), throttle_duration_sec=10)
             return
-        sight = self._vision.place(self._vision.perceive(frame))
-        self._publish([sight.detections, *self._alerting.see(sight)], image.header)
+        vision_result = self._vision.place(self._vision.perceive(frame))
+        self._publish([vision_result.detections, *self._alerting.see(vision_result)], image.header)
 
     def _watch(self) -> None:
         """Whoever follows the last advice must not fly on by it."""

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..geometry.angles import pitch_and_yaw
+from ..geometry.poses import from_quaternion
+from ..geometry.view import rotation
 from ..links.mavlink.triggers import COMPONENT
 from ..links.mavlink.wire import Message, Wire, mavlink
-from ..policy.angles import pitch_and_yaw
 from ..records import Origin
-from ..world.poses import from_quaternion
-from ..world.view import rotation
 from .body import Body, limit
 from .copter_telemetry import TELEMETRY
 from .gimbal import Gimbal

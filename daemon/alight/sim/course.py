@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
+from ..geometry.view import View
 from ..labels import LABELS
-from ..world.view import View
 from . import props, sky
 from .render import add_noise
 

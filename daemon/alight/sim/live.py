@@ -12,11 +12,11 @@ import numpy as np
 from ..arrays import Array
 from ..cameras.frame import Frame
 from ..config import Camera, Config, Mavlink
+from ..geometry.poses import from_quaternion
+from ..geometry.view import View, rotation
 from ..links.mavlink.wire import Port
 from ..links.shm import Slot
 from ..records import Origin, Truth
-from ..world.poses import from_quaternion
-from ..world.view import View, rotation
 from . import course, sky
 from .body import Body
 from .copter import Copter

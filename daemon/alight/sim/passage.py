@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from ..cameras.frame import Frame
 from ..config import Camera, Config, Place
-from ..daemon.advising import Advising, halt
 from ..daemon.vision import Vision
+from ..geometry.poses import Carriage
+from ..geometry.view import View, rotation
 from ..messages import Passage
+from ..obstacles.advising import Advising, halt
 from ..perception.detect import Detector
 from ..records import Aircraft
-from ..world.poses import Carriage
-from ..world.view import View, rotation
 from .body import limit
 from .copter import HOME
 from .course import LENGTH, SIZE, Course
@@ -40,13 +40,16 @@ def traverse(seed: int, config: Config, detector: Detector) -> Passage:
             forward = lean / cmath.rect(GRAVITY, heading)
             attitude, here = np.array([forward.imag, -forward.real, heading]), (place.real, place.imag, -height)
             picture = field.render(View.of(here, rotation(*attitude), (0, 0, 0), SIZE, config.camera.fov), step)[0]
-            sight = vision.place(vision.perceive(Frame(picture, step * STEP, step // STEPS_A_FRAME, "sim")))
+            vision_result = vision.place(vision.perceive(Frame(picture, step * STEP, step // STEPS_A_FRAME, "sim")))
             told, speed = (
                 attitude + rng.normal(0, ATTITUDE_NOISE, 3),
                 velocity + complex(*rng.normal(0, SPEED_NOISE, 2)),
             )
             aircraft = Aircraft(True, "guided", (*here[:2], -height * misjudged), (speed.real, speed.imag, 0.0), HOME)
-            pending[-1] = advising.see(sight, aircraft, Carriage(rotation(*told), math.degrees(told[2]))), heading
+            pending[-1] = (
+                advising.see(vision_result, aircraft, Carriage(rotation(*told), math.degrees(told[2]))),
+                heading,
+            )
         advice, facing = pending.popleft()
         wanted = complex(*advice.linear[:2]) * cmath.rect(1, facing)
         lean += (limit((wanted - velocity) / LAG, MOST_ACCELERATION) - lean) * STEP / TILT_LAG

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from ..arrays import Array
 from ..config import Camera, Config
+from ..geometry.view import View, rotation
 from ..messages import Alert, Pursuit
 from ..perception.detect import Detector
-from ..world.view import View, rotation
 from . import multirotor, sky
 from .body import Body
 from .rig import Board, Rig

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
-from ..world.view import View
+from ..geometry.view import View
 from .actors import Actor, Colour
 from .ground import Ground, rectangle
 

@@ -11,12 +11,12 @@ from ..cameras.frame import Frame
 from ..config import Config
 from ..daemon.flight_side import TICK, FlightSide
 from ..daemon.vision import Vision
+from ..geometry.view import View, rotation
 from ..links.mavlink.autopilot import Autopilot
 from ..links.mavlink.wire import Message, mavlink
 from ..messages import Message as Published
 from ..perception.detect import Detector
 from ..records import Command
-from ..world.view import View, rotation
 from .actors import Actor
 from .body import Body
 from .copter import Copter
@@ -82,8 +82,8 @@ class Rig:
             return
         while self._frames and self._frames[0][0] <= self.time:
             seen = self.vision.perceive(self._frames.popleft()[1])
-            briefing = self.flight.briefing(self.time, self.config.camera.role)
-            self.flight.see(self.vision.place(seen, briefing), self.time)
+            vision_request = self.flight.vision_request(self.time, self.config.camera.role)
+            self.flight.see(self.vision.place(seen, vision_request), self.time)
         self.commands = self.flight.tick(self.time)
 
     def _picture(self) -> Array | None:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
-from ..world.view import View, rotation
+from ..geometry.view import View, rotation
 from . import multirotor
 from .render import add_noise
 

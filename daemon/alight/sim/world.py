@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Array
-from ..world.view import View
+from ..geometry.view import View
 from .actors import Actor, make
 from .ground import Ground, draw_park
 

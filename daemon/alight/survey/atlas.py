@@ -9,8 +9,8 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from ..arrays import Array
+from ..geometry.shots import Shot
 from ..records import METRES_A_DEGREE
-from ..world.shots import Shot
 
 SAME_SHARE, KNOWN_SHARE = 0.1, 0.2  # of the smaller of two views, and of a place that an earlier survey had
 DETAIL = 0.2 / METRES_A_DEGREE

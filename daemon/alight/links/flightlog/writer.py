@@ -14,10 +14,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...config import Config
+from ...control.pipeline import Tick
 from ...engines.bundle import MANIFEST, find_model, read_file
 from ...errors import UserError
 from ...messages import Alert, Landing, Preview
-from ...policy.tick import Tick
 from . import folder, layout
 
 log = logging.getLogger(__name__)

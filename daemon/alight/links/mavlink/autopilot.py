@@ -5,9 +5,9 @@ import math
 from collections import deque
 
 from ...config import Config
+from ...geometry.plane import route_in_fence
+from ...geometry.poses import sample
 from ...records import FENCE_MARGIN, Aircraft, Answer, Command, Mention, Point, Request, Say, Truth, Zone
-from ...world.plane import route_in_fence
-from ...world.poses import sample
 from . import encode
 from .fence import FenceReader
 from .firmware import STREAMS, Firmware, identify

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..config import Camera
-from ..records import Briefing
+from ..records import VisionRequest
 from .view import View
 
 MOST_AHEAD = 0.2  # seconds past the newest sample
@@ -53,8 +53,8 @@ def from_quaternion(quaternion: ArrayLike) -> Array:
     return np.asarray(2 * half)
 
 
-def view_at(briefing: Briefing, time: float, camera: Camera, size: tuple[int, int]) -> View | None:
-    position, attitude = sample(briefing.positions, time), sample(briefing.attitudes, time)
+def view_at(vision_request: VisionRequest, time: float, camera: Camera, size: tuple[int, int]) -> View | None:
+    position, attitude = sample(vision_request.positions, time), sample(vision_request.attitudes, time)
     if position is None or attitude is None:
         return None
     return View.of(position, from_quaternion(attitude), camera.turned, size, camera.fov)

@@ -5,7 +5,7 @@ from ..records import AnyCommand, Command, Inputs, Record
 from . import flight, gimbal
 
 
-class Minds(Record, frozen=True):
+class PolicyState(Record, frozen=True):
     """All that the policies remember."""
 
     flight_state: flight.State = flight.State()
@@ -16,10 +16,10 @@ class Tick(Record, frozen=True, omit_defaults=True):
     inputs: Inputs
     gimbal_inputs: gimbal.Inputs
     commands: list[AnyCommand]
-    before: Minds | None = None  # stored only where the ticks before it are not in the same file
+    before: PolicyState | None = None  # stored only where the ticks before it are not in the same file
 
 
-def decide(minds: Minds, tick: Tick, config: Config) -> tuple[Minds, list[Command]]:
-    flown, commands = flight.step(minds.flight_state, tick.inputs, config)
-    aimed, more = gimbal.step(minds.gimbal_state, tick.gimbal_inputs, config.gimbal)
-    return Minds(flown, aimed), commands + more
+def decide(policy_state: PolicyState, tick: Tick, config: Config) -> tuple[PolicyState, list[Command]]:
+    flown, commands = flight.step(policy_state.flight_state, tick.inputs, config)
+    aimed, more = gimbal.step(policy_state.gimbal_state, tick.gimbal_inputs, config.gimbal)
+    return PolicyState(flown, aimed), commands + more

@@ -21,8 +21,8 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from ..config import Landing as Settings
-from ..records import DISAGREES, GROUND, LIVING, Aircraft, Goto, Outlook, Point, SteerTo, Verdict
-from .landing_state import (
+from ..records import DISAGREES, GROUND, LIVING, Aircraft, Goto, GroundAssessment, Point, SteerTo, Verdict
+from .state import (
     AUTOPILOT_LANDS,
     LEAST_CRUISE,
     OVERTIME,
@@ -49,7 +49,7 @@ STEER_PAUSES = 2.5  # metres; ArduCopter stops descending while its target is fa
 
 
 def step(
-    state: State, now: float, aircraft: Aircraft, outlook: Outlook | None, settings: Settings
+    state: State, now: float, aircraft: Aircraft, assessment: GroundAssessment | None, settings: Settings
 ) -> tuple[State, Goto | SteerTo | None]:
     if not aircraft.flying:
         return enter(state, now, "landed", "on the ground"), None
@@ -57,18 +57,18 @@ def step(
         return state, None
     if aircraft.position is None:
         return enter(state, now, "commit", "no position"), None
-    if outlook is None or now - outlook.time > STALE:
-        outlook = Outlook(now, "camera lost")
-    moment = Moment(now, aircraft, aircraft.position, outlook, settings, state.forced)
+    if assessment is None or now - assessment.time > STALE:
+        assessment = GroundAssessment(now, "camera lost")
+    moment = Moment(now, aircraft, aircraft.position, assessment, settings, state.forced)
     state = _limits(_remember(state, moment), moment)
     state = replace(RULES[state.phase](state, moment), time=now)
     return state, _target(state, moment)
 
 
 def _remember(state: State, m: Moment) -> State:
-    if m.outlook.blind == DISAGREES:
+    if m.assessment.blind == DISAGREES:
         return replace(state, site=None, fallback=None)
-    if m.outlook.blind:
+    if m.assessment.blind:
         return state
     best = _best(state, m, safe=False)
     return replace(state, sighted=m.now, fallback=best.place if best else state.fallback)
@@ -90,23 +90,23 @@ def _limits(state: State, m: Moment) -> State:
     if m.now > state.last_moment:
         return let_autopilot_land(state, m.now, m.aircraft, "out of time")
     state = replace(state, forced=m.now > deadline)
-    if not m.outlook.blind:
+    if not m.assessment.blind:
         return state
     if m.now - state.sighted > (FORCED_BLIND_SECONDS if state.forced else BLIND_SECONDS):
         return _land_blind(state, m)
     if state.phase in ("wait", "abort"):
         return state
     # A search that has flown into the dark goes back to where its leg began, and keeps closer in.
-    hold = state.hold if state.waypoint and m.outlook.blind != DISAGREES else m.here
-    return enter(state, m.now, "wait", m.outlook.blind, hold=hold, waypoint=None, laps=0)
+    hold = state.hold if state.waypoint and m.assessment.blind != DISAGREES else m.here
+    return enter(state, m.now, "wait", m.assessment.blind, hold=hold, waypoint=None, laps=0)
 
 
 def _land_blind(state: State, m: Moment) -> State:
     """Go to the last place that looked good, or the safe point, and let the autopilot land there."""
-    reason = f"blind: {m.outlook.blind}"
-    spoiled = state.phase in ("abort", "wait") and state.reason != m.outlook.blind
+    reason = f"blind: {m.assessment.blind}"
+    spoiled = state.phase in ("abort", "wait") and state.reason != m.assessment.blind
     site = (None if spoiled else state.site) or m.aircraft.safe_point or state.fallback
-    if site is None or m.outlook.blind == DISAGREES or math.dist(m.here, site) < ARRIVED:
+    if site is None or m.assessment.blind == DISAGREES or math.dist(m.here, site) < ARRIVED:
         return enter(state, m.now, "commit", reason)
     return state if state.reason == reason else enter(state, m.now, "approach", reason, site=site, hold=m.here)
 
@@ -117,8 +117,10 @@ def _best(state: State, m: Moment, safe: bool) -> Verdict | None:
     def tries(site: Verdict) -> int:
         return sum(math.dist(site.place, old) < SAME_PLACE for old in state.avoid)
 
-    good = next((site for site in m.outlook.sites if not site.problem and site.route_clear and not tries(site)), None)
-    return good if good or safe else min(m.outlook.sites, key=lambda s: s.cost + TRIED * tries(s), default=None)
+    good = next(
+        (site for site in m.assessment.sites if not site.problem and site.route_clear and not tries(site)), None
+    )
+    return good if good or safe else min(m.assessment.sites, key=lambda s: s.cost + TRIED * tries(s), default=None)
 
 
 def _choose(state: State, m: Moment, site: Verdict, changes: int = 0) -> State:
@@ -143,10 +145,10 @@ def _problem(state: State, m: Moment) -> str | None:
 
 
 def _search(state: State, m: Moment) -> State:
-    if m.outlook.level is not None:
-        highest = min(m.settings.search_height, m.outlook.sight_height)
-        height = min(max(m.outlook.level - state.cruise, LEAST_CRUISE), highest)
-        state = replace(state, cruise=under_ceiling(m.outlook.level - height, m.aircraft))
+    if m.assessment.level is not None:
+        highest = min(m.settings.search_height, m.assessment.sight_height)
+        height = min(max(m.assessment.level - state.cruise, LEAST_CRUISE), highest)
+        state = replace(state, cruise=under_ceiling(m.assessment.level - height, m.aircraft))
     if abs(m.position[2] - state.cruise) >= LEVEL or m.now - state.since < LOOK_SECONDS / 2:
         return replace(state, waypoint=None, hold=m.here if state.waypoint else state.hold)
     if best := _best(state, m, safe=not state.forced):
@@ -182,7 +184,11 @@ def _approach(state: State, m: Moment) -> State:
     blocked = verdict and not verdict.route_clear and not state.forced
     if problem := _problem(state, m) or (blocked and "way blocked"):
         return _give_up(state, m, problem)
-    if not m.outlook.blind and math.dist(m.here, state.site) < ARRIVED and math.hypot(*m.aircraft.velocity[:2]) < STILL:
+    if (
+        not m.assessment.blind
+        and math.dist(m.here, state.site) < ARRIVED
+        and math.hypot(*m.aircraft.velocity[:2]) < STILL
+    ):
         return enter(state, m.now, "confirm", "checking the spot")
     return state
 
@@ -191,7 +197,7 @@ def _confirm(state: State, m: Moment) -> State:
     verdict, best = m.verdict(state.site), _best(state, m, safe=True)
     if problem := _problem(state, m):
         return _give_up(state, m, problem)
-    if m.outlook.time - state.since < CONFIRM_SECONDS:
+    if m.assessment.time - state.since < CONFIRM_SECONDS:
         return state
     if verdict and best and best.cost < verdict.cost - BETTER and state.changes < 2 and not state.forced:
         return _choose(state, m, best, state.changes + 1)
@@ -205,7 +211,7 @@ def _confirm(state: State, m: Moment) -> State:
 
 
 def _descend(state: State, m: Moment) -> State:
-    if m.outlook.height is None:
+    if m.assessment.height is None:
         return _give_up(state, m, "height unknown")
     if problem := _problem(state, m):
         return enter(state, m.now, "abort", problem, aborts=state.aborts + 1, hold=m.here)
@@ -215,9 +221,9 @@ def _descend(state: State, m: Moment) -> State:
     elif m.now - state.viewed > STALE and not state.forced:
         return _give_up(state, m, "spot out of view")
     # By the height at capture, so that every frame from above the commit height has been looked at.
-    if m.outlook.height <= m.settings.commit_height:
+    if m.assessment.height <= m.settings.commit_height:
         return enter(state, m.now, "commit", "stand clear")
-    looking = m.outlook.height < m.settings.commit_height + LAST_LOOK_ABOVE_COMMIT + 0.7
+    looking = m.assessment.height < m.settings.commit_height + LAST_LOOK_ABOVE_COMMIT + 0.7
     return replace(state, looked=state.looked + (m.now - state.time) * looking)
 
 
@@ -229,7 +235,7 @@ def _abort(state: State, m: Moment) -> State:
 
 def _wait(state: State, m: Moment) -> State:
     verdict = m.verdict(state.site)
-    if m.outlook.blind or (m.now - state.since < WAIT_SECONDS and not state.forced):
+    if m.assessment.blind or (m.now - state.since < WAIT_SECONDS and not state.forced):
         return state
     if state.site and verdict and math.dist(m.here, state.site) >= DRIFT:
         return enter(state, m.now, "approach", "sight is back")
@@ -244,12 +250,12 @@ def _steer(state: State, m: Moment) -> State:
         state = replace(state, paused=state.paused + m.now - state.time)
     if state.paused > m.settings.steer_seconds:
         return enter(state, m.now, "commit", "out of time")
-    if m.outlook.blind == DISAGREES:
+    if m.assessment.blind == DISAGREES:
         return enter(state, m.now, "commit", f"blind: {DISAGREES}")
-    if m.outlook.height is not None and m.outlook.height <= m.settings.commit_height:
+    if m.assessment.height is not None and m.assessment.height <= m.settings.commit_height:
         return enter(state, m.now, "commit", "stand clear")
     verdict, left = m.verdict(state.site), m.settings.steer_seconds - state.paused
-    reachable = (s for s in m.outlook.sites if math.dist(s.place, state.start[:2]) <= m.settings.steer_metres)
+    reachable = (s for s in m.assessment.sites if math.dist(s.place, state.start[:2]) <= m.settings.steer_metres)
     # Low down, a long way sideways is a danger of its own, and only getting off a person is worth it.
     urgent = verdict is None or verdict.problem in LIVING
     reach = STEER_PAUSES + min(1.5 * left, math.inf if urgent else (m.height or 0.0) / 2)
@@ -282,9 +288,9 @@ def _target(state: State, m: Moment) -> Goto | SteerTo | None:
         return m.toward(verdict.place if verdict and verdict.route_clear else state.hold, state.cruise)
     if state.phase == "wait" or state.site is None:
         return m.toward(state.hold, state.cruise)
-    if state.phase == "descend" and m.outlook.level is not None:
+    if state.phase == "descend" and m.assessment.level is not None:
         low = 0.6 * m.settings.commit_height
-        floor = m.outlook.level - (
+        floor = m.assessment.level - (
             low if state.looked > LAST_LOOK_SECONDS else m.settings.commit_height + LAST_LOOK_ABOVE_COMMIT
         )
         return m.toward(state.site, floor if math.dist(m.here, state.site) < DRIFT else min(m.position[2], floor))

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..arrays import Array
 from ..config import Avoid as Settings
+from ..geometry.angles import clamp, wrap
 from ..records import Outline, Record
 from . import looming
-from .angles import clamp, wrap
 from .looming import Looming
 
 SECTOR, BORDER = 5.0, 7.0  # degrees; a way so near the picture's edge is not seen whole

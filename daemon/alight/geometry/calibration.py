@@ -10,9 +10,8 @@ from ..config import Camera
 from ..errors import UserError
 from ..perception.motion import transform
 from ..records import Series
-from .level import PROBES
 from .poses import from_quaternion, sample
-from .view import View
+from .view import PROBES, View
 
 SPAN = 0.5  # seconds between the two frames of a pair
 LEAST_PAIRS, MOST_PAIRS = 20, 150

@@ -9,10 +9,9 @@ import math
 import numpy as np
 
 from ..arrays import Array
+from ..geometry.view import PROBES, View
 from ..perception.motion import transform
-from .view import View
 
-PROBES = np.array([(x, y) for x in (0.15, 0.5, 0.85) for y in (0.15, 0.5, 0.85)])
 UNKNOWN = 100.0  # metres of doubt before any measurement
 ROUGHNESS = 0.1  # square metres of doubt gained for each metre flown
 PARALLAX = 0.1  # radians needed for one measurement

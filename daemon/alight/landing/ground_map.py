@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from ..arrays import Array
-from .view import View
+from ..geometry.view import View
 
 CELL, CELLS = 0.25, 384  # metres, and cells along a side
 GRASS, BARE, ROAD, ODD = range(4)

@@ -4,13 +4,13 @@ import cmath
 import math
 
 from ..config import Config
+from ..geometry.angles import wrap
+from ..geometry.bearings import outlines
+from ..geometry.poses import Carriage
+from ..geometry.view import View
 from ..messages import Advice, Obstacle, Sector
-from ..policy import avoid
-from ..policy.angles import wrap
-from ..records import Aircraft, Sight
-from ..world.bearings import outlines
-from ..world.poses import Carriage
-from ..world.view import View
+from ..records import Aircraft, VisionResult
+from . import avoid
 
 LEAST_HEIGHT = 0.5  # metres
 STILL = 0.0, 0.0, 0.0
@@ -26,8 +26,8 @@ class Advising:
     def __init__(self, config: Config) -> None:
         self._camera, self._settings, self.state = config.camera, config.avoid, avoid.State()
 
-    def see(self, sight: Sight, aircraft: Aircraft | None, carriage: Carriage) -> Advice:
-        found, camera, settings = sight.detections, self._camera, self._settings
+    def see(self, vision_result: VisionResult, aircraft: Aircraft | None, carriage: Carriage) -> Advice:
+        found, camera, settings = vision_result.detections, self._camera, self._settings
         if found.blind:
             self.state = avoid.State()
             return halt(found.frame, found.blind)
@@ -39,7 +39,7 @@ class Advising:
                 goal = aircraft.origin.local(settings.goal.lat, settings.goal.lon)
                 to_goal = complex(*goal) - complex(*aircraft.position[:2])
         inputs = avoid.Inputs(
-            sight.outlook.time,
+            vision_result.assessment.time,
             outlines(found, camera, carriage.turn),
             View.of(STILL, carriage.turn, camera.turned, found.size, camera.fov).yaw,
             camera.fov,

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..config import Landing
+from ..geometry.plane import fence_margin, route_in_fence, to_segments
 from ..records import FENCE_MARGIN, GROUND, LIVING, Point, Verdict, Zone
-from .groundmap import BARE, CELL, GRASS, MEMORY, ODD, ROAD, GroundMap, Patch, cells_in
+from .ground_map import BARE, CELL, GRASS, MEMORY, ODD, ROAD, GroundMap, Patch, cells_in
 from .hazards import MOST_GROWTH, PERSON, Zones
-from .plane import fence_margin, route_in_fence, to_segments
 
 # A place is chosen by stricter limits than it is kept by, so that noise does not undo a choice.
 CHOOSE_SURENESS, KEEP_SURENESS = 0.5, 0.25

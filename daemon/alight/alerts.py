@@ -1,6 +1,6 @@
 """When an alert is raised and cleared."""
 
-from ..records import Record
+from .records import Record
 
 CLEAR_AFTER = 5  # frames in a row without
 LINGER_SECONDS = 10.0

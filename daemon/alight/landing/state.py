@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from ..config import Landing as Settings
-from ..records import Aircraft, Goto, Outlook, Point, Record, Vector, Verdict
+from ..records import Aircraft, Goto, GroundAssessment, Point, Record, Vector, Verdict
 
 Phase = Literal[
     "idle", "search", "approach", "confirm", "descend", "abort", "wait", "steer", "commit", "landed", "cancelled"
@@ -57,7 +57,7 @@ class Moment:
     now: float
     aircraft: Aircraft
     position: Vector
-    outlook: Outlook  # with `blind` set if it is stale
+    assessment: GroundAssessment  # with `blind` set if it is stale
     settings: Settings
     hurried: bool = False
 
@@ -67,16 +67,16 @@ class Moment:
 
     @property
     def height(self) -> float | None:
-        return None if self.outlook.level is None else self.outlook.level - self.position[2]
+        return None if self.assessment.level is None else self.assessment.level - self.position[2]
 
     @property
     def descent_speed(self) -> float:
         """A slow board comes down more slowly, unless time is short."""
-        suited = math.inf if self.hurried else max(METRES_A_FRAME / max(self.outlook.period, 1e-3), LEAST_DESCENT)
+        suited = math.inf if self.hurried else max(METRES_A_FRAME / max(self.assessment.period, 1e-3), LEAST_DESCENT)
         return min(self.settings.descent_speed, suited)
 
     def verdict(self, place: Point | None) -> Verdict | None:
-        goal = self.outlook.goal
+        goal = self.assessment.goal
         return goal if goal and goal.place == place else None
 
     def toward(self, place: Point, down: float) -> Goto:

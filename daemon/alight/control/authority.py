@@ -16,7 +16,7 @@ DEAF = 0.5  # seconds without telemetry, in which the pilot may have taken over 
 SWITCH_SECONDS = 0.5
 
 
-class Grip(Record, frozen=True):
+class ControlSession(Record, frozen=True):
     """alight's hold on the aircraft."""
 
     mode: str  # the mode that it was last seen in, by our doing or before our turn began
@@ -41,57 +41,57 @@ def deflections(aircraft: Aircraft) -> tuple[int, ...] | None:
     return aircraft.sticks and tuple(abs(value - STICK_CENTRE) for value in aircraft.sticks)
 
 
-def take(aircraft: Aircraft) -> Grip:
-    return Grip(aircraft.mode, deflections(aircraft), aircraft.mode_switch)
+def take(aircraft: Aircraft) -> ControlSession:
+    return ControlSession(aircraft.mode, deflections(aircraft), aircraft.mode_switch)
 
 
-def takeover(grip: Grip, aircraft: Aircraft) -> Literal["switch", "sticks"] | None:
-    if grip.mode_switch and aircraft.mode_switch and abs(aircraft.mode_switch - grip.mode_switch) > SWITCH_TRAVEL:
+def takeover(session: ControlSession, aircraft: Aircraft) -> Literal["switch", "sticks"] | None:
+    if session.mode_switch and aircraft.mode_switch and abs(aircraft.mode_switch - session.mode_switch) > SWITCH_TRAVEL:
         return "switch"
     now = deflections(aircraft)
-    if grip.sticks and now and any(a > least + STICK_TRAVEL for a, least in zip(now, grip.sticks, strict=True)):
+    if session.sticks and now and any(a > least + STICK_TRAVEL for a, least in zip(now, session.sticks, strict=True)):
         return "sticks"
     return None
 
 
-def lost(grip: Grip, aircraft: Aircraft) -> bool:
+def lost(session: ControlSession, aircraft: Aircraft) -> bool:
     """Whether someone else has changed the mode."""
-    return aircraft.mode not in (grip.mode, grip.wanted)
+    return aircraft.mode not in (session.mode, session.wanted)
 
 
-def follow(grip: Grip, aircraft: Aircraft) -> Grip:
+def follow(session: ControlSession, aircraft: Aircraft) -> ControlSession:
     """Letting go of a stick is no takeover, so each stick's reference follows it towards the centre."""
     now = deflections(aircraft)
-    sticks = tuple(map(min, now, grip.sticks)) if now and grip.sticks else now
-    return replace(grip, mode=aircraft.mode, sticks=sticks, mode_switch=grip.mode_switch or aircraft.mode_switch)
+    sticks = tuple(map(min, now, session.sticks)) if now and session.sticks else now
+    return replace(session, mode=aircraft.mode, sticks=sticks, mode_switch=session.mode_switch or aircraft.mode_switch)
 
 
-def unanswered(grip: Grip, now: float) -> bool:
-    return grip.wanted not in (None, grip.mode) and now - grip.wanted_at > ANSWER_SECONDS
+def unanswered(session: ControlSession, now: float) -> bool:
+    return session.wanted not in (None, session.mode) and now - session.wanted_at > ANSWER_SECONDS
 
 
-def want(grip: Grip, mode: Mode, aircraft: Aircraft, now: float) -> tuple[Grip, list[Command]]:
+def want(session: ControlSession, mode: Mode, aircraft: Aircraft, now: float) -> tuple[ControlSession, list[Command]]:
     """Ask for a mode once. Ask again only after a refusal, or for a landing: a late repeat could undo a takeover."""
     if aircraft.silence > DEAF:
-        return grip, []
-    if mode != grip.wanted:
+        return session, []
+    if mode != session.wanted:
         # If the last request is still on its way, this one must follow it even into the present mode.
-        due = aircraft.mode != mode or grip.wanted not in (None, aircraft.mode)
-        grip = replace(grip, wanted=mode, wanted_at=now)
+        due = aircraft.mode != mode or session.wanted not in (None, aircraft.mode)
+        session = replace(session, wanted=mode, wanted_at=now)
     else:
-        refused = aircraft.refusals != grip.refusals and now - grip.asked_at > RETRY_SECONDS
-        due = aircraft.mode != mode and (refused or (mode == "land" and now - grip.asked_at > ANSWER_SECONDS))
+        refused = aircraft.refusals != session.refusals and now - session.asked_at > RETRY_SECONDS
+        due = aircraft.mode != mode and (refused or (mode == "land" and now - session.asked_at > ANSWER_SECONDS))
     if not due:
-        return grip, []
-    return replace(grip, asked_at=now, refusals=aircraft.refusals), [SetMode(mode)]
+        return session, []
+    return replace(session, asked_at=now, refusals=aircraft.refusals), [SetMode(mode)]
 
 
-def release(grip: Grip, aircraft: Aircraft, now: float, cause: str) -> Release:
+def release(session: ControlSession, aircraft: Aircraft, now: float, cause: str) -> Release:
     """Plan to leave the aircraft where the sticks work. A failsafe's landing is never cancelled."""
     if cause == "switch":
-        overtaken = grip.wanted == "land" != grip.mode  # our LAND is on its way, and would land after theirs
+        overtaken = session.wanted == "land" != session.mode  # our LAND is on its way, and would land after theirs
         return Release(now + SWITCH_SECONDS, ("guided", "land") if overtaken else ("guided",), patient=True)
-    ours = ("guided", "land") if grip.wanted == "land" and not aircraft.failsafe else ("guided",)
+    ours = ("guided", "land") if session.wanted == "land" and not aircraft.failsafe else ("guided",)
     return Release(now, ours)
 
 

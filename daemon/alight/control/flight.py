@@ -5,11 +5,13 @@ import math
 from msgspec.structs import replace
 
 from ..config import Config
+from ..landing import rules as landing
+from ..landing.state import AUTOPILOT_LANDS, ENDS, after_jump, begin, enter, let_autopilot_land
+from ..landing.state import State as Descent
 from ..records import NEVER, Aircraft, Answer, Command, Inputs, Record, Say, Sound
-from . import authority, guard, landing
-from .authority import Grip, Release
-from .landing_state import AUTOPILOT_LANDS, ENDS, after_jump, begin, enter, let_autopilot_land
-from .landing_state import State as Descent
+from . import authority
+from . import crowd_guard as guard
+from .authority import ControlSession, Release
 
 STALLED = 1.2  # seconds between ticks, by when the autopilot may have given alight up for dead
 FAILSAFE_WINDOW = 2.0  # a LAND that begins this close to a failsafe is the failsafe's, not the pilot's
@@ -18,7 +20,7 @@ FAILSAFE_WINDOW = 2.0  # a LAND that begins this close to a failsafe is the fail
 class State(Record, frozen=True):
     descent: Descent = Descent()
     move: guard.Move | None = None
-    grip: Grip | None = None  # set while alight has a turn at the controls
+    session: ControlSession | None = None  # set while alight has a turn at the controls
     release: Release | None = None
     stood_down: bool = False  # the pilot took over, so only a new trigger gives alight another turn
     last: Inputs | None = None
@@ -31,7 +33,7 @@ def step(state: State, inputs: Inputs, config: Config) -> tuple[State, list[Comm
     state = _notice(state, inputs)
     for rule in (_yield_to_others, _requests, _own_initiative, _fly, _hand_back):
         state = rule(state, inputs, config, commands)
-    return replace(state, last=replace(inputs, outlook=None)), commands
+    return replace(state, last=replace(inputs, assessment=None)), commands
 
 
 def _notice(state: State, inputs: Inputs) -> State:
@@ -56,8 +58,8 @@ def _stop(state: State, now: float, reason: str, release: Release | None = None,
 
 
 def _yield_to_others(state: State, inputs: Inputs, config: Config, commands: list[Command]) -> State:
-    grip, aircraft, now = state.grip, inputs.aircraft, inputs.now
-    if grip is None:
+    session, aircraft, now = state.session, inputs.aircraft, inputs.now
+    if session is None:
         return state
     # In these three the setpoints simply stop, and the autopilot lands as it would were alight dead.
     if aircraft is None:
@@ -68,13 +70,13 @@ def _yield_to_others(state: State, inputs: Inputs, config: Config, commands: lis
         return _stop(state, now, inputs.inhibit)
     if not aircraft.flying:
         return state
-    if cause := authority.takeover(grip, aircraft):
-        return _stop(state, now, f"pilot moved the {cause}", authority.release(grip, aircraft, now, cause))
-    if authority.lost(grip, aircraft) and not (state.move and aircraft.mode in guard.MODES):
+    if cause := authority.takeover(session, aircraft):
+        return _stop(state, now, f"pilot moved the {cause}", authority.release(session, aircraft, now, cause))
+    if authority.lost(session, aircraft) and not (state.move and aircraft.mode in guard.MODES):
         if state.move or not _failsafe_landing(state, now, aircraft):
-            pending = grip.wanted == "guided" != grip.mode
+            pending = session.wanted == "guided" != session.mode
             return _stop(state, now, "mode changed", Release(now, ("guided",)) if pending else None)
-        grip = replace(grip, wanted="land")
+        session = replace(session, wanted="land")
     if (
         state.last
         and state.last.aircraft
@@ -82,16 +84,16 @@ def _yield_to_others(state: State, inputs: Inputs, config: Config, commands: lis
         and state.descent.phase not in (*ENDS, "commit")
     ):
         state = replace(state, descent=after_jump(state.descent, now, aircraft))
-    return replace(state, grip=authority.follow(grip, aircraft))
+    return replace(state, session=authority.follow(session, aircraft))
 
 
 def _requests(state: State, inputs: Inputs, config: Config, commands: list[Command]) -> State:
     aircraft, now = inputs.aircraft, inputs.now
     if inputs.request == "cancel":
-        commands.append(Answer("done", "cancelled" if state.grip else "nothing to cancel"))
+        commands.append(Answer("done", "cancelled" if state.session else "nothing to cancel"))
         return (
-            _stop(state, now, "cancelled on request", authority.release(state.grip, aircraft, now, "request"))
-            if state.grip and aircraft
+            _stop(state, now, "cancelled on request", authority.release(state.session, aircraft, now, "request"))
+            if state.session and aircraft
             else state
         )
     if inputs.request != "land":
@@ -111,13 +113,13 @@ def _requests(state: State, inputs: Inputs, config: Config, commands: list[Comma
         commands.append(Answer("refused", "the pilot is taking over"))
     else:
         commands.append(Answer("started", "landing"))
-        return State(begin(now, aircraft, config.landing, "triggered"), grip=authority.take(aircraft))
+        return State(begin(now, aircraft, config.landing, "triggered"), session=authority.take(aircraft))
     return state
 
 
 def _intention(inputs: Inputs, aircraft: Aircraft) -> str:
-    outlook = inputs.outlook
-    sites = outlook.sites if outlook and inputs.now - outlook.time < landing.STALE else ()
+    assessment = inputs.assessment
+    sites = assessment.sites if assessment and inputs.now - assessment.time < landing.STALE else ()
     if not sites or sites[0].problem or aircraft.position is None:
         return "would search"
     north, east = (a - b for a, b in zip(sites[0].place, aircraft.position[:2], strict=True))
@@ -128,21 +130,21 @@ def _intention(inputs: Inputs, aircraft: Aircraft) -> str:
 def _own_initiative(state: State, inputs: Inputs, config: Config, commands: list[Command]) -> State:
     """Steer a failsafe landing that has just begun, or guard against a crowd that has just come up."""
     aircraft, now = inputs.aircraft, inputs.now
-    if state.grip or state.release or aircraft is None or inputs.inhibit:
+    if state.session or state.release or aircraft is None or inputs.inhibit:
         return state
     if config.landing.steer_failsafe and aircraft.can_steer and _failsafe_landing(state, now, aircraft):
-        return State(begin(now, aircraft, config.landing, "failsafe"), grip=authority.take(aircraft))
+        return State(begin(now, aircraft, config.landing, "failsafe"), session=authority.take(aircraft))
     if inputs.crowd_below and state.last and not state.last.crowd_below and not state.stood_down:
         move, orders = guard.begin(now, aircraft, config)
         commands += orders
         if move:
-            return replace(state, move=move, grip=replace(authority.take(aircraft), wanted="guided", wanted_at=now))
+            return replace(state, move=move, session=replace(authority.take(aircraft), wanted="guided", wanted_at=now))
     return state
 
 
 def _fly(state: State, inputs: Inputs, config: Config, commands: list[Command]) -> State:
-    grip, aircraft, now = state.grip, inputs.aircraft, inputs.now
-    if grip is None or aircraft is None:
+    session, aircraft, now = state.session, inputs.aircraft, inputs.now
+    if session is None or aircraft is None:
         return state
     if state.move:
         if guard.done(state.move, now, aircraft):
@@ -150,20 +152,20 @@ def _fly(state: State, inputs: Inputs, config: Config, commands: list[Command]) 
             return _stop(state, now, "", Release(now, ("guided",), guard.resting_mode(aircraft)), stood_down=False)
         return state
     descent = state.descent
-    if descent.phase not in AUTOPILOT_LANDS and authority.unanswered(grip, now):
+    if descent.phase not in AUTOPILOT_LANDS and authority.unanswered(session, now):
         if not aircraft.can_steer:
             return _stop(state, now, "guided mode refused", Release(now, ("guided",)))
         descent = let_autopilot_land(descent, now, aircraft, "guided mode refused")
-    descent, target = landing.step(descent, now, aircraft, inputs.outlook, config.landing)
+    descent, target = landing.step(descent, now, aircraft, inputs.assessment, config.landing)
     if descent.phase in ENDS:
         return State(descent)
     if descent.phase == "commit" != state.descent.phase:
         commands.append(Sound())
     # The setpoint goes first: it arms the autopilot's watch on us before the mode changes.
     commands += [target] if target else []
-    grip, orders = authority.want(grip, "land" if descent.phase in AUTOPILOT_LANDS else "guided", aircraft, now)
+    session, orders = authority.want(session, "land" if descent.phase in AUTOPILOT_LANDS else "guided", aircraft, now)
     commands += orders
-    return replace(state, descent=descent, grip=grip)
+    return replace(state, descent=descent, session=session)
 
 
 def _hand_back(state: State, inputs: Inputs, config: Config, commands: list[Command]) -> State:

@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ..config import Gimbal as Settings
+from ..geometry.angles import clamp, pitch_and_yaw, wrap
 from ..records import NEVER, Aim, Aircraft, Command, FreeGimbal, LookDown, Record, Say, TakeGimbal, Vector
-from .angles import clamp, pitch_and_yaw, wrap
 
 LOST_SECONDS, COAST_SECONDS = 2.0, 0.7  # without a sight: until it is given up, and for which it is taken to fly on
 PLACE_SECONDS, SPEED_SECONDS = 0.06, 0.25  # over which sights are smoothed
@@ -29,7 +29,7 @@ class Chase(Record, frozen=True):
     seen: float
     direction: Vector
     speed: Vector = (0.0, 0.0, 0.0)
-    sights: int = 1
+    vision_results: int = 1
     rival: int | None = None  # who had the gimbal before us
 
 
@@ -92,7 +92,7 @@ def _in_use(state: State, inputs: Inputs) -> bool:
 
 def _sight(chase: Chase, sighting: Sighting) -> Chase:
     """An alpha-beta filter, whose gains follow the time between sights."""
-    dt, count = sighting.time - chase.seen, chase.sights + 1
+    dt, count = sighting.time - chase.seen, chase.vision_results + 1
     if dt <= 0:
         return chase
     alpha, beta = (
@@ -103,7 +103,9 @@ def _sight(chase: Chase, sighting: Sighting) -> Chase:
     errors = [seen - at for seen, at in zip(sighting.direction, expected, strict=True)]
     x, y, z = (at + alpha * error for at, error in zip(expected, errors, strict=True))
     u, v, w = (speed + beta * error / dt for speed, error in zip(chase.speed, errors, strict=True))
-    return replace(chase, track=sighting.track, seen=sighting.time, direction=(x, y, z), speed=(u, v, w), sights=count)
+    return replace(
+        chase, track=sighting.track, seen=sighting.time, direction=(x, y, z), speed=(u, v, w), vision_results=count
+    )
 
 
 def _aim(

@@ -7,16 +7,16 @@ import numpy as np
 
 from ..arrays import Array
 from ..config import Config
-from ..engines.bundle import Sees
+from ..engines.bundle import ModelCapabilities
+from ..geometry import locate
+from ..geometry.view import View
 from ..perception.oddities import SQUARE, Oddities, OddityCheck, shadows
 from ..perception.scene import DARK, Perceived
-from ..records import DISAGREES, Aircraft, Briefing, Outlook, Verdict
-from . import locate
-from .groundmap import CELL, ODD, GroundMap
+from ..records import DISAGREES, Aircraft, GroundAssessment, Verdict, VisionRequest
+from .ground_map import CELL, ODD, GroundMap
 from .hazards import MOVER, PERSON, VEHICLE, Hazards, Sightings
-from .level import GroundLevel
+from .height import GroundLevel
 from .sites import Judge
-from .view import View
 
 SIGHT_SHARE = 0.85  # of the greatest height at which people are found, leaving room for tilt and error
 RANK_SECONDS, IDLE_RANK_SECONDS = 0.3, 2.0
@@ -27,9 +27,9 @@ MOVING_SHARE = 0.08  # of a box
 MOVER_AREA = 0.04  # square metres
 
 
-class Surveyor:
-    def __init__(self, config: Config, sees: Sees) -> None:
-        self._config, self._sees = config, sees
+class GroundMapper:
+    def __init__(self, config: Config, capabilities: ModelCapabilities) -> None:
+        self._config, self._capabilities = config, capabilities
         self._oddities, self._epoch = OddityCheck(), -1
         self.level = GroundLevel()
         self._forget()
@@ -39,46 +39,50 @@ class Surveyor:
         self._sites: tuple[Verdict, ...] = ()
         self._ranked, self._drawn_for = -math.inf, self.level.level
 
-    def look(self, seen: Perceived, view: View | None, briefing: Briefing) -> Outlook:
-        time, aircraft = seen.frame.time, briefing.aircraft
+    def look(self, seen: Perceived, view: View | None, vision_request: VisionRequest) -> GroundAssessment:
+        time, aircraft = seen.frame.time, vision_request.aircraft
         if view is None or aircraft is None:
-            return Outlook(time, seen.blind or "no pose for the picture")
+            return GroundAssessment(time, seen.blind or "no pose for the picture")
         if aircraft.epoch != self._epoch:
             self._epoch, self.level = aircraft.epoch, GroundLevel()
             self._forget()
         if not aircraft.flying:
             self.level.rest(view)
-            return Outlook(time, seen.blind)
-        if "person" not in self._sees.labels:
-            return Outlook(time, seen.blind, crowd_on_path=bool(seen.network.crowd and seen.network.crowd.present))
+            return GroundAssessment(time, seen.blind)
+        if "person" not in self._capabilities.labels:
+            return GroundAssessment(
+                time, seen.blind, crowd_on_path=bool(seen.network.crowd and seen.network.crowd.present)
+            )
         chances = seen.network.terrain_chances()
-        open_ground = not self._sees.terrain or chances[chances.shape[0] // 2, chances.shape[1] // 2, 3] < 0.5
-        self.level.update(view, None if seen.blind else seen.motion, briefing.level, open_ground)
+        open_ground = not self._capabilities.terrain or chances[chances.shape[0] // 2, chances.shape[1] // 2, 3] < 0.5
+        self.level.update(view, None if seen.blind else seen.motion, vision_request.level, open_ground)
         if not self.level.trusted:
             self._forget()
-            return Outlook(time, DISAGREES)
+            return GroundAssessment(time, DISAGREES)
         if seen.blind:
-            return Outlook(time, seen.blind)
-        return self._survey(seen, chances, view, briefing, aircraft)
+            return GroundAssessment(time, seen.blind)
+        return self._survey(seen, chances, view, vision_request, aircraft)
 
-    def _survey(self, seen: Perceived, chances: Array, view: View, briefing: Briefing, aircraft: Aircraft) -> Outlook:
+    def _survey(
+        self, seen: Perceived, chances: Array, view: View, vision_request: VisionRequest, aircraft: Aircraft
+    ) -> GroundAssessment:
         time, height, here = seen.frame.time, self.level.height(view), view.position[:2]
         # The depth along the lens beyond which a person is too small in the network's input.
-        reach = (self._sees.thresholds.ground_sample or 0) * view.focal * seen.network.detail
+        reach = (self._capabilities.thresholds.ground_sample or 0) * view.focal * seen.network.detail
         if height is not None:
             if abs(self.level.level - self._drawn_for) > REDRAW * max(height, 10):
                 self._forget()
             self._map(seen, chances, view, height, reach)
-        judge = Judge(time, here, self.ground, self.hazards.zones(), briefing.fence, self._config.landing)
-        goal = None if briefing.goal is None else judge.check(briefing.goal)
-        troubled = briefing.choosing or (goal is not None and goal.problem is not None)
+        judge = Judge(time, here, self.ground, self.hazards.zones(), vision_request.fence, self._config.landing)
+        goal = None if vision_request.goal is None else judge.check(vision_request.goal)
+        troubled = vision_request.choosing or (goal is not None and goal.problem is not None)
         if time - self._ranked >= (RANK_SECONDS if troubled else IDLE_RANK_SECONDS):
             self._sites, self._ranked = judge.rank(), time
         crowd = locate.crowd_on_path(self.hazards.people(), here, np.array(aircraft.velocity[:2]), self._config.crowd)
         # Until the height is known nobody can be placed, so any crowd in view counts as below.
         crowd |= height is None and len(seen.counted) >= self._config.crowd.people
         level = None if height is None else self.level.level
-        return Outlook(time, None, level, height, reach * SIGHT_SHARE, self._sites, goal, crowd)
+        return GroundAssessment(time, None, level, height, reach * SIGHT_SHARE, self._sites, goal, crowd)
 
     def _map(self, seen: Perceived, chances: Array, view: View, height: float, reach: float) -> None:
         rows, columns = seen.thumbnail.shape[:2]
@@ -109,7 +113,7 @@ class Surveyor:
         self.hazards.update(seen.frame.time, self._sightings(seen, odd, movers, view, height), visible)
 
     def _sightings(self, seen: Perceived, odd: Oddities, movers: Array, view: View, height: float) -> Sightings:
-        is_person = seen.suspects[:, 5] == self._sees.labels.index("person")
+        is_person = seen.suspects[:, 5] == self._capabilities.labels.index("person")
         kinds = np.concatenate([np.where(is_person, PERSON, VEHICLE), np.full(len(movers), MOVER)])
         boxes = np.concatenate([seen.suspects[:, :4], movers])
         places = locate.places(boxes, view, self.level.level)
@@ -122,7 +126,7 @@ class Surveyor:
     def _sure(self, seen: Perceived, odd: Oddities, metres_a_pixel: float) -> Array:
         """Which boxes to abort for: all that move, and all that score well and are not the aircraft's shadow."""
         boxes, small = seen.suspects, seen.network.small
-        sure = boxes[:, 4] >= self._sees.thresholds.abort
+        sure = boxes[:, 4] >= self._capabilities.thresholds.abort
         span = (boxes[:, 2:4] - boxes[:, :2]).max(1) * metres_a_pixel
         doubted = sure & (boxes[:, 4] < BEYOND_DOUBT) & (span < 3 * self._config.landing.rotor_radius)
         sure[doubted] = ~shadows(small, boxes[doubted, :4] * small.shape[1] / seen.frame.size[0])

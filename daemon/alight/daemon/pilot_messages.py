@@ -25,7 +25,7 @@ def alert_text(alert: Alert) -> str:
     return f"drone at {round(alert.bearing / 30) % 12 or 12} o'clock{height}" + ", closing" * bool(alert.closing)
 
 
-class Telling:
+class PilotMessages:
     def __init__(self, send: Callable[[Command, float], None]) -> None:
         self._send, self._told = send, set[str]()
         self._announced: deque[tuple[int, bool]] = deque(maxlen=64)  # drone alerts, and whether as closing

@@ -14,6 +14,8 @@ from ..arrays import Array
 OPTICAL = np.array([[0.0, 0.0, 1.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
 # Rays flatter than this (6 degrees under the horizon) meet the ground too far off to be placed.
 LEAST_DIP = 0.1
+# Points spread over a picture, in fractions of its size, at which two views are compared.
+PROBES = np.array([(x, y) for x in (0.15, 0.5, 0.85) for y in (0.15, 0.5, 0.85)])
 
 
 def rotation(roll: float, pitch: float, yaw: float) -> Array:

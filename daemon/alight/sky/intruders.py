@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from .. import alerts
+from ..geometry.angles import apart
 from ..records import Record, Target
-from . import alerts
-from .angles import apart
 
 MOST_GROWTH = 1.5  # of its area, between the two sights that confirm it
 MOST_RATE = 180.0  # degrees a second

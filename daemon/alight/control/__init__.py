@@ -1,0 +1,1 @@
+"""Who may command the aircraft and its gimbal. The pilot comes first."""

@@ -1,0 +1,1 @@
+"""Lenses, poses and projection: between pixels, directions and places."""

@@ -1,0 +1,1 @@
+"""The emergency landing. Start with `rules`."""

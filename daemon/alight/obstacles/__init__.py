@@ -1,0 +1,1 @@
+"""Obstacles ahead, and advice on avoiding them."""

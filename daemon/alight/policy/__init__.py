@@ -1,1 +1,0 @@
-"""Decisions. Each policy is a pure `step`: no clock, no I/O."""

@@ -1,1 +1,0 @@
-"""Objects to metres. Positions are north, east and down from the autopilot's origin."""
