@@ -74,7 +74,7 @@ def test_a_hot_board_sheds_previews_then_the_sky_camera_and_never_the_ground():
 
 
 def test_what_slows_the_board_is_brought_back_ever_more_seldom():
-    state, changes = shedding.State(), []
+    state, changes = shedding.LoadState(), []
     for now in range(900):
         state, before = shedding.step(state, now, -20, False, 0.5 if state.level < 2 else 0.2), state
         changes += [now] * (state.level < before.level)

@@ -46,7 +46,7 @@ def test_replaying_a_landing_gives_exactly_the_commands_that_were_sent(detector,
     handle, rig.copter._handle = rig.copter._handle, lambda message: heard.append(message) or handle(message)
     with contextlib.closing(FlightLog(config)) as log:
         rig.flight = FlightSide(config, rig.flight.autopilot, lambda m: log.add(m.topic, m), 0.0, log.add)
-        while rig.flight.state.descent.phase != "landed":
+        while rig.flight.landing.phase != "landed":
             rig.advance()
             if 5 < rig.time < 5.05:
                 rig.copter.trigger()

@@ -62,7 +62,7 @@ def well_landed(rig):
 def reach(state, rig):
     rig.world.walk_in_height = 11 if state in ("abort", "wait") else None
     rig.copter.drain_battery() if state == "steer" else rig.copter.trigger()
-    until(rig, lambda: rig.flight.state.descent.phase == state)
+    until(rig, lambda: rig.flight.landing.phase == state)
     return rig
 
 

@@ -50,7 +50,7 @@ class Bench:
                     Detections("sky", "sim", 0, SIZE, objects, Crowd(None, None, None, [])), GroundAssessment(now)
                 )
             )
-            while self.queue[0].assessment.time <= now - 0.1:
+            while self.queue[0].time <= now - 0.1:
                 self.flight.see(self.queue.pop(0), now)
             self.flight.tick(now)
         return self
@@ -148,7 +148,7 @@ def test_without_leave_it_publishes_but_commands_nothing(setting):
 @given(st.integers(0, 2**32 - 1), st.sampled_from([(-180, 180), (-160, 160), (0, 30)]))
 def test_no_sightings_break_the_limits(seed, yaw):
     rng, settings, now = np.random.default_rng(seed), config.Gimbal(yaw=yaw, rate=50), 0.0
-    state = gimbal.State()
+    state = gimbal.GimbalState()
     for _ in range(60):
         dt = float(rng.choice([0, 0.001, 0.04, 0.5]))
         now += dt
@@ -156,7 +156,7 @@ def test_no_sightings_break_the_limits(seed, yaw):
         before, (state, commands) = (
             state.aim,
             gimbal.step(
-                state, gimbal.Inputs(now, heading=rng.uniform(-180, 180), sighting=seen, intruder=seen), settings
+                state, gimbal.GimbalInputs(now, heading=rng.uniform(-180, 180), sighting=seen, intruder=seen), settings
             ),
         )
         (aim,) = [each for each in commands if isinstance(each, Aim)]

@@ -33,9 +33,9 @@ def outline(distance, label="tree", bearing=0.0, width=2.0, height=4.0, eye=1.2)
 
 
 def watch(outlines, velocity, fps=10):
-    state = avoid.State()
+    state = avoid.AvoidState()
     for number, each in enumerate(outlines):
-        state = avoid.step(state, avoid.Inputs(number / fps, [each], 0.0, 80.0, 0.0, velocity), Avoid())
+        state = avoid.step(state, avoid.AvoidInputs(number / fps, [each], 0.0, 80.0, 0.0, velocity), Avoid())
     return state
 
 
@@ -78,10 +78,10 @@ edges = st.tuples(
 
 @given(st.lists(st.lists(edges, max_size=4), max_size=12), st.sampled_from([None, 0j, 3 + 1j]), st.floats(-180, 180))
 def test_advice_is_finite_and_never_leads_out_of_view(frames, velocity, goal):
-    state = avoid.State()
+    state = avoid.AvoidState()
     for number, frame in enumerate(frames):
         outlines = [Outline(n, "pole", x, x + w, y + h, y, whole) for n, (x, w, y, h, whole) in enumerate(frame)]
-        state = avoid.step(state, avoid.Inputs(number / 8, outlines, 0.0, 80.0, goal, velocity), Avoid())
+        state = avoid.step(state, avoid.AvoidInputs(number / 8, outlines, 0.0, 80.0, goal, velocity), Avoid())
         assert (0 <= state.speed <= 3, abs(state.way) <= 35, abs(state.turn) <= 50) == (True,) * 3
 
 

@@ -1,6 +1,7 @@
 """The records that pass between stages. Times are seconds on the monotonic clock."""
 
 import math
+from enum import Enum
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -14,10 +15,22 @@ Request = Literal["land", "cancel"]
 NEVER = -1e9  # a time long ago, which JSON can hold
 METRES_A_DEGREE = 111_319.5
 FENCE_MARGIN = 3.0  # metres; more than ArduCopter's own, inside which it would stop short
-DISAGREES = "picture and motion disagree"  # the blindness that also voids what was seen before
-FROZEN = "frozen picture"  # the blindness in which even what is found is not there
-LIVING = ("person near", "something moving near")  # the problems that outweigh all others
-GROUND = ("object on the spot", "unsafe ground")  # the problems that do not walk away
+STALE_PERIODS = 2.2
+STALE_SLACK = 0.7  # seconds
+SOONEST_STALE = 1.2
+LATEST_STALE = 5.0
+
+
+class Blindness(Enum):
+    """Why a picture cannot show that ground is clear. The values are what people are told."""
+
+    DARK = "too dark"
+    BLANK = "blank picture"
+    FROZEN = "frozen picture"  # even what is found in it is not there
+    NO_DETAIL = "no detail in the picture"  # fog, a fouled lens, or calm water
+    NO_POSE = "no pose for the picture"
+    DISAGREES = "picture and motion disagree"
+    CAMERA_LOST = "camera lost"
 
 
 class Record(Struct, frozen=True):
@@ -59,6 +72,8 @@ class Aircraft(Record, frozen=True):
     velocity: Vector = (0.0, 0.0, 0.0)
     origin: Origin | None = None
     epoch: int = 0  # goes up when the local frame jumps
+    frame_shift: Vector = (0.0, 0.0, 0.0)  # the sum of those jumps
+    beam_length: float | None = None  # metres straight down, by a rangefinder that may be lying
     failsafe: int = 0  # 1 in a failsafe, 2 if the battery is critical too
     battery_seconds: float | None = None
     sticks: tuple[int, ...] | None = None  # microseconds; None without a working receiver
@@ -84,10 +99,8 @@ class VisionRequest(Record, frozen=True):
     aircraft: Aircraft | None = None
     positions: Series = ()  # north, east, down
     attitudes: Series = ()  # a quaternion for whatever carries the camera
-    level: float | None = None  # of the ground, in metres down, by the rangefinder
-    fence: tuple[Zone, ...] = ()
-    goal: Point | None = None  # the place to pass a verdict on
-    choosing: bool = False  # fresh sites are wanted
+    ground_level: float | None = None  # in metres down, if it is known
+    level_confirmed: bool = False
     landing: bool = False  # so the network must see every frame
     watched: bool = False  # someone wants previews
     recording: bool = False  # the flight log wants pictures
@@ -132,47 +145,58 @@ class Follow(Record, frozen=True):
     stop: bool = False
 
 
-class Verdict(Record, frozen=True):
-    """How one place looks to land on."""
+class CameraPose(Record, frozen=True):
+    """A `View` as plain numbers."""
 
-    place: Point
-    cost: float  # lower is better, and comparable between safe and unsafe places
-    problem: str | None  # None if it is safe
-    route_clear: bool  # the straight way there stays off people and inside the fence
-    in_view: bool
+    position: Vector
+    axes: tuple[float, ...]  # a 3x3 matrix, row by row
+    size: tuple[int, int]
+    fov: float
 
 
-class GroundAssessment(Record, frozen=True):
-    """From the vision side to the policies."""
+class GroundPicture(Record, frozen=True):
+    """What one frame shows of the ground, on grids that cover the picture. `landing.observation` packs and reads it."""
+
+    terrain_shape: tuple[int, int]
+    terrain: bytes  # for each cell, the chances of grass, bare ground and road, in 255ths
+    mask_shape: tuple[int, int]
+    usable: bytes  # a bit for each pixel in which a person would show
+    odd: bytes  # a bit for each pixel that moves, has height, or differs from the ground around it
+    hazards: bytes  # a row of `HAZARD_BOX` for each person, vehicle and unnamed moving thing
+
+
+class Observation(Record, frozen=True):
+    """All that the landing learns from one frame. In a landing, the flight log holds each one."""
 
     time: float  # of capture
-    blind: str | None = None  # why nothing here can be trusted
-    level: float | None = None  # of the ground, in metres down, if measured
-    height: float | None = None  # of the camera above it, at capture
-    sight_height: float = 0.0  # the greatest height to look for people from
-    sites: tuple[Verdict, ...] = ()  # best first
-    goal: Verdict | None = None
-    crowd_on_path: bool = False
-    period: float = 0.0  # the usual seconds between the frames that the network sees
+    period: float = 0.0  # the usual seconds between frames, or 0 until that is measured
+    blind: Blindness | None = None
+    pose: CameraPose | None = None
+    epoch: int = 0  # of the frame that the pose is in
+    reach: float = 0.0  # metres along the lens, beyond which a person is too small to be found
+    previous_time: float | None = None  # of the frame that `motion` starts from
+    motion: tuple[float, ...] | None = None  # the ground's own homography, row by row, in fractions of the picture
+    open_below: bool = True  # the middle of the picture is no tree or roof
+    crowd_in_view: bool = False
+    ground: GroundPicture | None = None  # None until the ground's level is known
 
 
 class VisionResult(Record, frozen=True):
     """All that one frame gave."""
 
     detections: Detections
-    assessment: GroundAssessment
+    time: float  # of capture
+    period: float = 0.0  # the usual seconds between the frames that the network sees
+    observation: Observation | None = None  # from a ground camera on a flying aircraft
+
+    @property
+    def frozen(self) -> bool:
+        return self.detections.blind == Blindness.FROZEN.value
 
 
-class Inputs(Record, frozen=True):
-    """All that the flight policy knows at one tick."""
-
-    now: float
-    aircraft: Aircraft | None  # None while the autopilot is silent
-    assessment: GroundAssessment | None = None
-    request: Request | None = None
-    crowd_below: bool = False
-    inhibit: str | None = None  # why alight may not command the aircraft
-    unfit: bool = False  # for want of a ground camera or a model, it would never find a place
+def stale_after(period: float) -> float:
+    """Seconds from its capture until a frame says nothing of the present. A slow board is a frame behind at best."""
+    return min(max(STALE_SLACK + STALE_PERIODS * period, SOONEST_STALE), LATEST_STALE)
 
 
 class Command(Record, frozen=True, tag=True):

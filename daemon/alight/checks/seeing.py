@@ -16,11 +16,11 @@ from ..cameras.programs import Failure
 from ..config import Camera, Config
 from ..daemon.vision import Vision
 from ..errors import UserError
-from ..landing.state import METRES_A_FRAME
 from ..perception.models import load_detector
 from .finding import Finding
 
 WATCH_SECONDS, PATIENCE, TIMED_FRAMES = 1.5, 12.0, 8
+METRES_A_FRAME = 0.35  # the most that the aircraft should sink between two frames
 NEEDED_FPS = {"sky": 10.0, "ahead": 8.0}
 STOP_FIRST = "If the service is running it holds the camera: sudo systemctl stop alight"
 
@@ -87,7 +87,7 @@ def check(config: Config) -> Iterator[Finding]:
         blind = [vision.perceive(each).blind for each in frames][-1] if vision and fps is not None else None
         if blind:
             yield Finding(
-                name, "fail", f"{camera.name}: {blind}", "Take off the lens cap, and check the light and cable"
+                name, "fail", f"{camera.name}: {blind.value}", "Take off the lens cap, and check the light and cable"
             )
         elif camera.kind in ("sim", "recording"):
             yield Finding(name, "warn", f"{camera.name} is not a live camera", "Set camera.source before flying")

@@ -18,7 +18,7 @@ from ..arrays import Array
 from ..cameras.files import Recording, expand
 from ..cameras.frame import Frame
 from ..config import Config
-from ..daemon.alerting import Alerting
+from ..daemon.roles import role_for
 from ..daemon.vision import Vision
 from ..errors import UserError
 from ..geometry.shots import locate
@@ -28,6 +28,7 @@ from ..perception.models import load_detector
 from ..perception.risk import UNKNOWN, risk_picture
 from ..recorded.places import Hints, Locator, Places
 from ..records import VisionResult
+from ..roles import Context, Role
 from . import draw
 from .text import line
 
@@ -65,24 +66,25 @@ class Analysis:
             album,
             progress,
         )
-        self._stamper, self._alerting = Stamper(), Alerting(config)
+        self._stamper = Stamper()
+        self._alert_ids = itertools.count(1)
 
     def run(self, recording: Recording, locator: Locator) -> None:
         self._progress.total = (self._progress.total or 1) + recording.length - 1
         vision = Vision(self._config, self._detector)
-        self._alerting.forget()
+        role = role_for(self._config, self._alert_ids)
         paths, videos = self._album.claim(recording) if self._album else (), list[cv2.VideoWriter]()
         with contextlib.ExitStack() as stack:
             for frame in recording:
                 vision_result = vision.carry(frame) or vision.place(vision.perceive(frame))
                 if shot := locator(frame.time):
                     locate(vision_result.detections, shot)
-                news = self._alerting.see(vision_result, Position(shot.lat, shot.lon) if shot else None)
+                news = role.see(vision_result, Context(Position(shot.lat, shot.lon) if shot else None))
                 self._print([line(self._stamper.stamp(each), self._json) for each in (vision_result.detections, *news)])
                 self._progress.update()
                 if not paths:
                     continue
-                for index, picture in enumerate(self._pictures(frame, vision_result, vision)):
+                for index, picture in enumerate(self._pictures(frame, vision_result, vision, role)):
                     if frame.still:
                         draw.save(paths[index], picture)
                         continue
@@ -91,8 +93,8 @@ class Analysis:
                         stack.callback(videos[-1].release)
                     videos[index].write(picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR))
 
-    def _pictures(self, frame: Frame, vision_result: VisionResult, vision: Vision) -> Iterator[Array]:
-        found, raised = vision_result.detections, sorted({alert.kind for alert in self._alerting.active.values()})
+    def _pictures(self, frame: Frame, vision_result: VisionResult, vision: Vision, role: Role) -> Iterator[Array]:
+        found, raised = vision_result.detections, sorted({alert.kind for alert in role.active.values()})
         alerts = ["crowd"] * bool(found.crowd.present) if frame.still else raised
         yield draw.annotate(frame.picture, found, alerts, not frame.still)
         if found.camera == "ground":

@@ -12,6 +12,7 @@ from ..config import Camera, Config, Console, FurtherCamera, Mavlink, Shm, Sim
 from ..console.server import serve_aside
 from ..console.sources import Live
 from ..daemon.loop import Daemon
+from ..landing.state import Phase
 from ..messages import Alert, Detections, Landing, Message
 from ..sim.copter import AUTO
 from ..sim.live import LiveCopter
@@ -38,7 +39,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
                 ("" if args.json else f"{time.monotonic() - started:5.1f} s  ") + line(message, args.json), flush=True
             )
         with live.lock:
-            idle = daemon.flight.state.descent.phase == "idle"
+            idle = daemon.flight.landing.phase is Phase.IDLE
             if isinstance(message, Detections) and message.camera == "ground" and idle:
                 live.copter.mode, live.copter.cruise = AUTO, CRUISE
             if isinstance(message, Alert) and (message.kind, message.state) == ("crowd_below", "raised") and idle:

@@ -27,6 +27,10 @@ class ControlSession(Record, frozen=True):
     asked_at: float = 0.0
     refusals: int = 0
 
+    def awaits(self, mode: Mode) -> bool:
+        """Whether this mode was asked for, and has not been seen yet."""
+        return self.wanted == mode and self.mode != mode
+
 
 class Release(Record, frozen=True):
     """A hand-back that is due, should the aircraft then be in one of `modes`."""
@@ -89,7 +93,7 @@ def want(session: ControlSession, mode: Mode, aircraft: Aircraft, now: float) ->
 def release(session: ControlSession, aircraft: Aircraft, now: float, cause: str) -> Release:
     """Plan to leave the aircraft where the sticks work. A failsafe's landing is never cancelled."""
     if cause == "switch":
-        overtaken = session.wanted == "land" != session.mode  # our LAND is on its way, and would land after theirs
+        overtaken = session.awaits("land")  # our LAND is on its way, and would land after theirs
         return Release(now + SWITCH_SECONDS, ("guided", "land") if overtaken else ("guided",), patient=True)
     ours = ("guided", "land") if session.wanted == "land" and not aircraft.failsafe else ("guided",)
     return Release(now, ours)

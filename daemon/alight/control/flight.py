@@ -5,60 +5,89 @@ import math
 from msgspec.structs import replace
 
 from ..config import Config
-from ..landing import rules as landing
-from ..landing.state import AUTOPILOT_LANDS, ENDS, after_jump, begin, enter, let_autopilot_land
-from ..landing.state import State as Descent
-from ..records import NEVER, Aircraft, Answer, Command, Inputs, Record, Say, Sound
-from . import authority
-from . import crowd_guard as guard
+from ..landing import rules
+from ..landing.assessment import GroundAssessment
+from ..landing.situation import Situation
+from ..landing.state import AUTOPILOT_LANDS, LandingState, Phase, Reason, after_jump, begin, stopped
+from ..records import NEVER, Aircraft, Answer, Command, Record, Request, Say, Sound, Vector, stale_after
+from . import authority, crowd_guard
 from .authority import ControlSession, Release
 
 STALLED = 1.2  # seconds between ticks, by when the autopilot may have given alight up for dead
 FAILSAFE_WINDOW = 2.0  # a LAND that begins this close to a failsafe is the failsafe's, not the pilot's
+COMPASS = "N", "NE", "E", "SE", "S", "SW", "W", "NW"
 
 
-class State(Record, frozen=True):
-    descent: Descent = Descent()
-    move: guard.Move | None = None
+class FlightInputs(Record, frozen=True):
+    """All that the flight policy knows at one tick."""
+
+    now: float
+    aircraft: Aircraft | None  # None while the autopilot is silent
+    assessment: GroundAssessment = GroundAssessment(NEVER)
+    request: Request | None = None
+    crowd_below: bool = False
+    inhibit: str | None = None  # if alight may not command the aircraft, the words that say why
+    unfit: bool = False  # for want of a ground camera or a model, it would never find a place
+
+
+class FlightState(Record, frozen=True):
+    landing: LandingState = LandingState()
+    move: crowd_guard.Move | None = None
     session: ControlSession | None = None  # set while alight has a turn at the controls
     release: Release | None = None
     stood_down: bool = False  # the pilot took over, so only a new trigger gives alight another turn
-    last: Inputs | None = None
+    last: FlightInputs | None = None
     failsafe_at: float = NEVER
     land_mode_at: float = NEVER
 
 
-def step(state: State, inputs: Inputs, config: Config) -> tuple[State, list[Command]]:
+def in_present_frame(state: FlightState, aircraft: Aircraft | None) -> FlightState:
+    """Call before `step`. If the autopilot's frame has just jumped, the landing's places move with it."""
+    before = state.last and state.last.aircraft
+    if not (aircraft and before and state.landing.under_way) or aircraft.frame_shift == before.frame_shift:
+        return state
+    north, east, down = (new - old for new, old in zip(aircraft.frame_shift, before.frame_shift, strict=True))
+    shift: Vector = north, east, down
+    return replace(state, landing=after_jump(state.landing, shift))
+
+
+def step(state: FlightState, inputs: FlightInputs, config: Config) -> tuple[FlightState, list[Command]]:
     commands: list[Command] = []
     state = _notice(state, inputs)
-    for rule in (_yield_to_others, _requests, _own_initiative, _fly, _hand_back):
-        state = rule(state, inputs, config, commands)
-    return replace(state, last=replace(inputs, assessment=None)), commands
+    state = _yield_to_others(state, inputs)
+    state = _answer_request(state, inputs, config, commands)
+    state = _own_initiative(state, inputs, config, commands)
+    state = _fly(state, inputs, config, commands)
+    state = _hand_back(state, inputs, commands)
+    return replace(state, last=FlightInputs(inputs.now, inputs.aircraft, crowd_below=inputs.crowd_below)), commands
 
 
-def _notice(state: State, inputs: Inputs) -> State:
-    now, before = inputs.aircraft, state.last and state.last.aircraft
-    if now and not now.flying and state.stood_down:
+def _notice(state: FlightState, inputs: FlightInputs) -> FlightState:
+    aircraft = inputs.aircraft
+    before = state.last and state.last.aircraft
+    if aircraft and not aircraft.flying and state.stood_down:
         state = replace(state, stood_down=False)
-    if now and before and now.failsafe > before.failsafe:
+    if aircraft and before and aircraft.failsafe > before.failsafe:
         state = replace(state, failsafe_at=inputs.now)
-    if now and before and now.mode == "land" != before.mode:
+    if aircraft and before and aircraft.mode == "land" and before.mode != "land":
         state = replace(state, land_mode_at=inputs.now)
     return state
 
 
-def _failsafe_landing(state: State, now: float, aircraft: Aircraft) -> bool:
+def _failsafe_landing(state: FlightState, now: float, aircraft: Aircraft) -> bool:
     recent = now - min(state.failsafe_at, state.land_mode_at) < FAILSAFE_WINDOW
     return recent and aircraft.mode == "land" and aircraft.flying and aircraft.failsafe > 0
 
 
-def _stop(state: State, now: float, reason: str, release: Release | None = None, stood_down: bool = True) -> State:
-    descent = state.descent if state.descent.phase in ENDS else enter(state.descent, now, "cancelled", reason)
-    return State(descent, release=release, stood_down=stood_down, last=state.last)
+def _stop(state: FlightState, now: float, why: str, release: Release | None = None) -> FlightState:
+    landing = stopped(state.landing, now, why) if state.landing.under_way else state.landing
+    return FlightState(landing, release=release, stood_down=True, last=state.last)
 
 
-def _yield_to_others(state: State, inputs: Inputs, config: Config, commands: list[Command]) -> State:
-    session, aircraft, now = state.session, inputs.aircraft, inputs.now
+def _yield_to_others(state: FlightState, inputs: FlightInputs) -> FlightState:
+    session = state.session
+    aircraft = inputs.aircraft
+    now = inputs.now
     if session is None:
         return state
     # In these three the setpoints simply stop, and the autopilot lands as it would were alight dead.
@@ -72,40 +101,33 @@ def _yield_to_others(state: State, inputs: Inputs, config: Config, commands: lis
         return state
     if cause := authority.takeover(session, aircraft):
         return _stop(state, now, f"pilot moved the {cause}", authority.release(session, aircraft, now, cause))
-    if authority.lost(session, aircraft) and not (state.move and aircraft.mode in guard.MODES):
+    our_own_move = state.move is not None and aircraft.mode in crowd_guard.MODES
+    if authority.lost(session, aircraft) and not our_own_move:
         if state.move or not _failsafe_landing(state, now, aircraft):
-            pending = session.wanted == "guided" != session.mode
-            return _stop(state, now, "mode changed", Release(now, ("guided",)) if pending else None)
+            release = Release(now, ("guided",)) if session.awaits("guided") else None
+            return _stop(state, now, "mode changed", release)
         session = replace(session, wanted="land")
-    if (
-        state.last
-        and state.last.aircraft
-        and state.last.aircraft.epoch != aircraft.epoch
-        and state.descent.phase not in (*ENDS, "commit")
-    ):
-        state = replace(state, descent=after_jump(state.descent, now, aircraft))
     return replace(state, session=authority.follow(session, aircraft))
 
 
-def _requests(state: State, inputs: Inputs, config: Config, commands: list[Command]) -> State:
-    aircraft, now = inputs.aircraft, inputs.now
+def _answer_request(state: FlightState, inputs: FlightInputs, config: Config, commands: list[Command]) -> FlightState:
+    aircraft = inputs.aircraft
+    now = inputs.now
     if inputs.request == "cancel":
         commands.append(Answer("done", "cancelled" if state.session else "nothing to cancel"))
-        return (
-            _stop(state, now, "cancelled on request", authority.release(state.session, aircraft, now, "request"))
-            if state.session and aircraft
-            else state
-        )
+        if state.session and aircraft:
+            release = authority.release(state.session, aircraft, now, "request")
+            return _stop(state, now, "cancelled on request", release)
     if inputs.request != "land":
         return state
-    if state.descent.phase not in ENDS:
+    if state.landing.under_way:
         commands.append(Answer("busy", "already landing"))
     elif aircraft is None or not aircraft.flying:
         commands.append(Answer("refused", "no autopilot" if aircraft is None else "not flying"))
     elif inputs.inhibit:
-        reason = inputs.inhibit if inputs.unfit else f"{inputs.inhibit}; {_intention(inputs, aircraft)}"
-        commands.append(Answer("refused", reason))
-        return replace(state, descent=enter(Descent(), now, "cancelled", reason))
+        why = inputs.inhibit if inputs.unfit else f"{inputs.inhibit}; {_intention(inputs, aircraft)}"
+        commands.append(Answer("refused", why))
+        return replace(state, landing=stopped(LandingState(), now, why))
     elif not aircraft.can_steer and (aircraft.failsafe or not aircraft.can_hold):
         # All that alight could do is land blind, and the pilot would believe that it was looking.
         commands.append(Answer("refused", "a failsafe is flying" if aircraft.failsafe else "autopilot not set up"))
@@ -113,62 +135,69 @@ def _requests(state: State, inputs: Inputs, config: Config, commands: list[Comma
         commands.append(Answer("refused", "the pilot is taking over"))
     else:
         commands.append(Answer("started", "landing"))
-        return State(begin(now, aircraft, config.landing, "triggered"), session=authority.take(aircraft))
+        return FlightState(begin(now, aircraft, config.landing, Reason.TRIGGERED), session=authority.take(aircraft))
     return state
 
 
-def _intention(inputs: Inputs, aircraft: Aircraft) -> str:
+def _intention(inputs: FlightInputs, aircraft: Aircraft) -> str:
     assessment = inputs.assessment
-    sites = assessment.sites if assessment and inputs.now - assessment.time < landing.STALE else ()
-    if not sites or sites[0].problem or aircraft.position is None:
+    sees = assessment.blind is None and inputs.now - assessment.time < stale_after(assessment.period)
+    site = next((each for each in assessment.sites if each.veto is None), None)
+    if not sees or site is None or aircraft.position is None:
         return "would search"
-    north, east = (a - b for a, b in zip(sites[0].place, aircraft.position[:2], strict=True))
-    point = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")[round(math.atan2(east, north) / math.tau * 8)]
+    north = site.place[0] - aircraft.position[0]
+    east = site.place[1] - aircraft.position[1]
+    point = COMPASS[round(math.atan2(east, north) / math.tau * len(COMPASS))]
     return f"would land {math.hypot(north, east):.0f} m {point}"
 
 
-def _own_initiative(state: State, inputs: Inputs, config: Config, commands: list[Command]) -> State:
+def _own_initiative(state: FlightState, inputs: FlightInputs, config: Config, commands: list[Command]) -> FlightState:
     """Steer a failsafe landing that has just begun, or guard against a crowd that has just come up."""
-    aircraft, now = inputs.aircraft, inputs.now
+    aircraft = inputs.aircraft
+    now = inputs.now
     if state.session or state.release or aircraft is None or inputs.inhibit:
         return state
     if config.landing.steer_failsafe and aircraft.can_steer and _failsafe_landing(state, now, aircraft):
-        return State(begin(now, aircraft, config.landing, "failsafe"), session=authority.take(aircraft))
-    if inputs.crowd_below and state.last and not state.last.crowd_below and not state.stood_down:
-        move, orders = guard.begin(now, aircraft, config)
+        return FlightState(begin(now, aircraft, config.landing, Reason.FAILSAFE), session=authority.take(aircraft))
+    crowd_is_new = inputs.crowd_below and state.last is not None and not state.last.crowd_below
+    if crowd_is_new and not state.stood_down:
+        move, orders = crowd_guard.begin(now, aircraft, config)
         commands += orders
         if move:
             return replace(state, move=move, session=replace(authority.take(aircraft), wanted="guided", wanted_at=now))
     return state
 
 
-def _fly(state: State, inputs: Inputs, config: Config, commands: list[Command]) -> State:
-    session, aircraft, now = state.session, inputs.aircraft, inputs.now
+def _fly(state: FlightState, inputs: FlightInputs, config: Config, commands: list[Command]) -> FlightState:
+    session = state.session
+    aircraft = inputs.aircraft
+    now = inputs.now
     if session is None or aircraft is None:
         return state
     if state.move:
-        if guard.done(state.move, now, aircraft):
-            commands.append(Say("crowd guard done"))
-            return _stop(state, now, "", Release(now, ("guided",), guard.resting_mode(aircraft)), stood_down=False)
-        return state
-    descent = state.descent
-    if descent.phase not in AUTOPILOT_LANDS and authority.unanswered(session, now):
-        if not aircraft.can_steer:
-            return _stop(state, now, "guided mode refused", Release(now, ("guided",)))
-        descent = let_autopilot_land(descent, now, aircraft, "guided mode refused")
-    descent, target = landing.step(descent, now, aircraft, inputs.assessment, config.landing)
-    if descent.phase in ENDS:
-        return State(descent)
-    if descent.phase == "commit" != state.descent.phase:
+        if not crowd_guard.done(state.move, now, aircraft):
+            return state
+        commands.append(Say("crowd guard done"))
+        release = Release(now, ("guided",), crowd_guard.resting_mode(aircraft))
+        return FlightState(state.landing, release=release, last=state.last)
+
+    refused = state.landing.phase not in AUTOPILOT_LANDS and authority.unanswered(session, now)
+    if refused and not aircraft.can_steer:
+        return _stop(state, now, "guided mode refused", Release(now, ("guided",)))
+    landing, setpoint = rules.step(Situation(state.landing, now, aircraft, inputs.assessment, config.landing, refused))
+    if not landing.under_way:
+        return FlightState(landing)
+    if landing.phase is Phase.COMMIT and state.landing.phase is not Phase.COMMIT:
         commands.append(Sound())
     # The setpoint goes first: it arms the autopilot's watch on us before the mode changes.
-    commands += [target] if target else []
-    session, orders = authority.want(session, "land" if descent.phase in AUTOPILOT_LANDS else "guided", aircraft, now)
+    if setpoint:
+        commands.append(setpoint)
+    session, orders = authority.want(session, "land" if landing.phase in AUTOPILOT_LANDS else "guided", aircraft, now)
     commands += orders
-    return replace(state, descent=descent, session=session)
+    return replace(state, landing=landing, session=session)
 
 
-def _hand_back(state: State, inputs: Inputs, config: Config, commands: list[Command]) -> State:
+def _hand_back(state: FlightState, inputs: FlightInputs, commands: list[Command]) -> FlightState:
     if state.release is None:
         return state
     if inputs.aircraft is None or inputs.inhibit:

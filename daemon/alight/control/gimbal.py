@@ -29,11 +29,11 @@ class Chase(Record, frozen=True):
     seen: float
     direction: Vector
     speed: Vector = (0.0, 0.0, 0.0)
-    vision_results: int = 1
+    sightings: int = 1
     rival: int | None = None  # who had the gimbal before us
 
 
-class State(Record, frozen=True):
+class GimbalState(Record, frozen=True):
     chase: Chase | None = None
     aim: tuple[float, float] = (0.0, 0.0)  # pitch and yaw, as last commanded
     time: float = 0.0
@@ -56,7 +56,7 @@ class Sighting(Record, frozen=True):
     direction: Vector
 
 
-class Inputs(Record, frozen=True):
+class GimbalInputs(Record, frozen=True):
     now: float
     aircraft: Aircraft | None = None
     heading: float = 0.0
@@ -71,7 +71,7 @@ class Inputs(Record, frozen=True):
     barred: tuple[str, ...] = ()  # the cameras whose pictures may not move it
 
 
-def _watch_knobs(state: State, inputs: Inputs, settings: Settings) -> State:
+def _watch_knobs(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> GimbalState:
     channels = inputs.aircraft.channels if inputs.aircraft else ()
     knobs = tuple(channels[number - 1] for number in settings.knobs) if channels else ()
     if any(a and b and abs(a - b) > KNOB_TRAVEL for a, b in zip(state.knobs, knobs, strict=False)):
@@ -79,20 +79,20 @@ def _watch_knobs(state: State, inputs: Inputs, settings: Settings) -> State:
     return state if any(state.knobs) else replace(state, knobs=knobs)
 
 
-def _pilot_wants_it(state: State, chase: Chase, inputs: Inputs) -> bool:
+def _pilot_wants_it(state: GimbalState, chase: Chase, inputs: GimbalInputs) -> bool:
     rival = inputs.aircraft and inputs.aircraft.gimbal_rival
     claimed = bool(rival) and (rival != chase.rival or inputs.now - chase.since > HANDOVER_SECONDS)
     return claimed or state.knob_moved > chase.since
 
 
-def _in_use(state: State, inputs: Inputs) -> bool:
+def _in_use(state: GimbalState, inputs: GimbalInputs) -> bool:
     rival = inputs.aircraft and inputs.aircraft.gimbal_rival
     return inputs.now - state.knob_moved < KNOB_SECONDS or bool(rival and rival % 256 != AUTOPILOT)
 
 
 def _sight(chase: Chase, sighting: Sighting) -> Chase:
     """An alpha-beta filter, whose gains follow the time between sights."""
-    dt, count = sighting.time - chase.seen, chase.vision_results + 1
+    dt, count = sighting.time - chase.seen, chase.sightings + 1
     if dt <= 0:
         return chase
     alpha, beta = (
@@ -104,12 +104,12 @@ def _sight(chase: Chase, sighting: Sighting) -> Chase:
     x, y, z = (at + alpha * error for at, error in zip(expected, errors, strict=True))
     u, v, w = (speed + beta * error / dt for speed, error in zip(chase.speed, errors, strict=True))
     return replace(
-        chase, track=sighting.track, seen=sighting.time, direction=(x, y, z), speed=(u, v, w), vision_results=count
+        chase, track=sighting.track, seen=sighting.time, direction=(x, y, z), speed=(u, v, w), sightings=count
     )
 
 
 def _aim(
-    state: State, chase: Chase, inputs: Inputs, settings: Settings, mount: tuple[float, float]
+    state: GimbalState, chase: Chase, inputs: GimbalInputs, settings: Settings, mount: tuple[float, float]
 ) -> tuple[float, float]:
     ahead = min(inputs.now - chase.seen + settings.lag, COAST_SECONDS)
     x, y, z = (at + speed * ahead for at, speed in zip(chase.direction, chase.speed, strict=True))
@@ -126,7 +126,7 @@ def _aim(
     return clamp(pitch, *settings.pitch), clamp(wrap(state.aim[1] + clamp(turn, -reach, reach)), *settings.yaw)
 
 
-def _choose(state: State, inputs: Inputs, settings: Settings) -> tuple[Chase | None, bool, str | None]:
+def _choose(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> tuple[Chase | None, bool, str | None]:
     """What to follow now, whether alight has yielded, and what to tell the pilot."""
     chase, choice, aircraft = state.chase, inputs.choice, inputs.aircraft
     yielded = state.yielded and not (state.flying and aircraft and not aircraft.flying)
@@ -151,7 +151,7 @@ def _choose(state: State, inputs: Inputs, settings: Settings) -> tuple[Chase | N
     return replace(begun, rival=aircraft.gimbal_rival if aircraft else None), False, None
 
 
-def _look_down(state: State, inputs: Inputs, commands: list[Command]) -> State:
+def _look_down(state: GimbalState, inputs: GimbalInputs, commands: list[Command]) -> GimbalState:
     began, asked = state.landing or (inputs.now, NEVER)
     down = inputs.pointing is not None and inputs.pointing[0] <= DOWN
     if not state.landing or (not down and state.knob_moved <= began and inputs.now - asked >= REPEAT_SECONDS):
@@ -160,7 +160,7 @@ def _look_down(state: State, inputs: Inputs, commands: list[Command]) -> State:
     return replace(state, aim=(-90.0, 0.0), landing=(began, asked))
 
 
-def step(state: State, inputs: Inputs, settings: Settings) -> tuple[State, list[Command]]:
+def step(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> tuple[GimbalState, list[Command]]:
     after, commands = _wish(state, inputs, settings)
     was, drives = (each.camera is not None and each.camera not in inputs.barred for each in (state, after))
     if was and not drives and after.camera:
@@ -168,7 +168,7 @@ def step(state: State, inputs: Inputs, settings: Settings) -> tuple[State, list[
     return after, commands if was or drives else []
 
 
-def _wish(state: State, inputs: Inputs, settings: Settings) -> tuple[State, list[Command]]:
+def _wish(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> tuple[GimbalState, list[Command]]:
     state = _watch_knobs(state, inputs, settings)
     chase, yielded, news = _choose(state, inputs, settings)
     commands: list[Command] = [Say(news)] if news else []

@@ -81,10 +81,10 @@ class Child:
             msgspec.msgpack.decode(p, type=VisionResult) for name in ("carried", "sights") if (p := self._fresh(name))
         ]
         for vision_result in (each for each in fresh if not each.detections.carried):
-            patience = max(HUNG_FRAMES * (now - vision_result.assessment.time), HUNG_SECONDS[0], 0.7 * self._patience)
+            patience = max(HUNG_FRAMES * (now - vision_result.time), HUNG_SECONDS[0], 0.7 * self._patience)
             self._patience, self._pause = min(patience, HUNG_SECONDS[1]), RESTART_SECONDS
         self.ready, self._due = True, now + self._patience
-        return sorted(fresh, key=lambda vision_result: vision_result.assessment.time)
+        return sorted(fresh, key=lambda vision_result: vision_result.time)
 
     def pictures(self) -> Pictures:
         payload = self._fresh("pictures")

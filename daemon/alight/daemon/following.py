@@ -13,7 +13,7 @@ from ..geometry.poses import LEVEL, Carriage, from_quaternion, sample
 from ..geometry.view import rotation
 from ..links.mavlink.telemetry import Telemetry
 from ..messages import Gimbal, Message
-from ..records import FROZEN, Aircraft, Answer, Command, Follow, VisionResult
+from ..records import Aircraft, Answer, Follow, VisionResult
 from ..sky import intruders
 
 Reply = Callable[[Answer], None]
@@ -23,7 +23,7 @@ class Following:
     def __init__(self, config: Config, telemetry: Telemetry | None, publish: Callable[[Message], None]) -> None:
         self._settings, self._telemetry, self._publish = config.gimbal, telemetry, publish
         self._cameras = config.by_role
-        self.state, self._latest = gimbal.State(), dict[str, VisionResult]()
+        self.state, self._latest = gimbal.GimbalState(), dict[str, VisionResult]()
         on_gimbal = {role for role, camera in self._cameras.items() if camera.gimbal}
         self._control, self._watches_sky = config.control, on_gimbal != {"ground"}
         self._asked: deque[tuple[Follow, Reply]] = deque(maxlen=16)
@@ -57,17 +57,17 @@ class Following:
             return None
         vision_result = self._latest[role]
         wanted = [each for each in vision_result.detections.objects if each.track == track]
-        if not wanted or vision_result.detections.blind == FROZEN:
+        if not wanted or vision_result.frozen:
             return None
         target = targets(
             vision_result.detections,
             wanted,
             self._cameras[role],
-            self.carriage(role, vision_result.assessment.time).turn,
+            self.carriage(role, vision_result.time).turn,
         )[0]
-        return gimbal.Sighting(role, track, vision_result.assessment.time, target.direction)
+        return gimbal.Sighting(role, track, vision_result.time, target.direction)
 
-    def _followed(self, chase: gimbal.Chase, sky: intruders.State) -> gimbal.Sighting | None:
+    def _followed(self, chase: gimbal.Chase, sky: intruders.SkyState) -> gimbal.Sighting | None:
         """An intruder is followed through any change of its track."""
         drones = {each.number: each.target.track for each in sky.intruders if chase.camera == "sky"}
         self._intruder = next((number for number, track in drones.items() if track == chase.track), self._intruder)
@@ -95,7 +95,9 @@ class Following:
             return found[0]
         return None
 
-    def inputs(self, now: float, aircraft: Aircraft | None, sky: intruders.State, landing: bool) -> gimbal.Inputs:
+    def inputs(
+        self, now: float, aircraft: Aircraft | None, sky: intruders.SkyState, landing: bool, barred: tuple[str, ...]
+    ) -> gimbal.GimbalInputs:
         chase, telemetry = self.state.chase, self._telemetry
         body = telemetry.get("ATTITUDE", now) if telemetry else None
         role = chase.camera if chase else "sky" if "sky" in self._cameras else next(iter(self._cameras))
@@ -107,7 +109,7 @@ class Following:
             default=None,
         )
         camera = self._cameras[role]
-        return gimbal.Inputs(
+        return gimbal.GimbalInputs(
             now,
             aircraft,
             heading,
@@ -118,11 +120,13 @@ class Following:
             landing,
             watches_sky=self._watches_sky,
             mount=camera.turned[1:] if camera.gimbal else (0.0, 0.0),
+            barred=barred,
         )
 
-    def tick(self, inputs: gimbal.Inputs) -> list[Command]:
+    def note(self, state: gimbal.GimbalState, inputs: gimbal.GimbalInputs) -> None:
+        """Take what the gimbal policy has just decided, and publish it."""
         now, landing, held = inputs.now, inputs.landing, self.state.camera
-        self.state, commands = gimbal.step(self.state, inputs, self._settings)
+        self.state = state
         (pitch, yaw), now_chasing = self.state.aim, self.state.chase
         if now_chasing is None or now_chasing.since == now:
             self._intruder = -1
@@ -137,4 +141,3 @@ class Following:
             self._publish(Gimbal("landing", None, None, pitch, yaw, True))
         elif held:
             self._publish(Gimbal("released", None, None, None, None, False))
-        return commands

@@ -19,7 +19,7 @@ def _pair(place: Position | Site | None) -> tuple[float, float] | None:
 
 class Health:
     def __init__(self, config: Config, flight: FlightSide) -> None:
-        self._config, self._flight, self.sensors, self._load = config, flight, Sensors(), load.State()
+        self._config, self._flight, self.sensors, self._load = config, flight, Sensors(), load.LoadState()
         self._frames = {role: deque[tuple[float, float]](maxlen=256) for role in config.by_role}  # arrival, latency
         self._cleared: deque[tuple[float, Alert]] = deque(maxlen=SUMMARY_ALERTS)
         self._ticks = self._late = 0
@@ -63,7 +63,7 @@ class Health:
             latency=first.latency,
             temperature=self.sensors.temperature,
             alerts=flight.alerts,
-            landing=flight.state.descent.phase,
+            landing=flight.landing.phase.value,
             control=flight.grounded(now) is None,
             autopilot=firmware.name if firmware else None,
             position=flight.position,
@@ -71,7 +71,7 @@ class Health:
             cameras=rates,
             throttled=self.sensors.throttled,
             shed=self.shed,
-            reason=flight.state.descent.reason,
+            reason=flight.landing.words,
             site=flight.site,
             ticks=self._ticks,
             late_ticks=self._late,

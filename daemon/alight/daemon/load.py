@@ -9,7 +9,7 @@ SLOW_SECONDS, COOLING = 0.4, 6.0  # of work on a ground frame; degrees under the
 SHED_AFTER, RESTORE_AFTER, LONGEST = 3.0, 20.0, 320.0  # seconds
 
 
-class State(Record, frozen=True):
+class LoadState(Record, frozen=True):
     level: int = 0
     reason: str = ""
     strained: bool = False
@@ -22,7 +22,7 @@ class State(Record, frozen=True):
         return SHED[: self.level]
 
 
-def step(state: State, now: float, over: float, throttled: bool, work: float) -> State:
+def step(state: LoadState, now: float, over: float, throttled: bool, work: float) -> LoadState:
     """`over` is degrees above the limit, and `work` the seconds from a ground frame's arrival to its result."""
     reason = "hot" if over >= 0 else "throttled" if throttled else "slow" if work > SLOW_SECONDS else ""
     if bool(reason) != state.strained or (not reason and state.reason == "hot" and over > -COOLING):

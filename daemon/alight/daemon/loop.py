@@ -15,6 +15,7 @@ import zmq
 from msgspec.structs import replace
 
 from ..config import Config
+from ..landing.chart import chart
 from ..links import systemd
 from ..links.bus import Ask
 from ..links.mavlink.autopilot import Autopilot
@@ -28,12 +29,14 @@ from .outputs import Outputs
 
 log = logging.getLogger(__name__)
 STATUS_SECONDS, SOONEST_STATUS = 1.0, 0.05
+CHART_SECONDS = 0.2  # the most between a picture and the map that goes with it
 WATCHDOG_TICKS = 25
 PICTURES_AFTER_ALERT = 3.0  # seconds
 
 
 class Daemon:
     def __init__(self, config: Config, vision_module: str, listener: Callable[[Message], None] | None = None) -> None:
+        self._config = config
         self._listener = listener
         with contextlib.ExitStack() as stack:
             port = stack.enter_context(contextlib.closing(Port(config.mavlink))) if config.mavlink.url else None
@@ -123,12 +126,14 @@ class Daemon:
             if child is self._children.get("ground", child):  # no other camera may get the landing killed for lateness
                 systemd.notify("READY=1")
         for vision_result in child.vision_results(now):
-            vision_result.detections.time = time.time() - (now - vision_result.assessment.time)
-            self._health.frame(child.camera.role, vision_result.assessment.time, now)
+            vision_result.detections.time = time.time() - (now - vision_result.time)
+            self._health.frame(child.camera.role, vision_result.time, now)
             self.flight.see(vision_result, now)
         pictures = child.pictures()
         for preview in (*pictures.live, *pictures.kept):
             preview.time = preview.found.time = time.time() - (now - preview.clock)
+            if preview.risk and abs(preview.clock - self.flight.mapper.notes.last.time) < CHART_SECONDS:
+                preview.chart = chart(self.flight.mapper, self._config.landing)
         for preview in pictures.live:
             self._outputs.publish(preview)
         for preview in pictures.kept:
@@ -138,7 +143,7 @@ class Daemon:
         flight, self._ticks = self.flight, self._ticks + 1
         flight.tick(now)
         watched = self._outputs.bus.watched and "previews" not in self._health.shed
-        recording = bool(self._outputs.log) and (flight.landing or now < self._pictures_until)
+        recording = bool(self._outputs.log) and (flight.landing.under_way or now < self._pictures_until)
         for role, child in self._children.items():
             truth = flight.autopilot.simulator_state(now) if flight.autopilot and child.camera.kind == "sim" else None
             child.brief(replace(flight.vision_request(now, role), watched=watched, recording=recording), truth)

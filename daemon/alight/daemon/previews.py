@@ -7,7 +7,6 @@ import cv2
 
 from ..arrays import Array
 from ..config import Config
-from ..landing.chart import chart
 from ..messages import Preview
 from ..perception.motion import shrunk
 from ..perception.risk import risk_picture
@@ -16,6 +15,7 @@ from .child import Pictures
 from .vision import Vision
 
 LONGEST_SIDE, QUALITY, RISK_SHRINK = 1280, 80, 4
+RISK_BITS = 0xF8  # the rest are noise, which would not compress
 SHARE, SHORTEST_GAP = 0.05, 0.07  # of the time that live previews may take, and seconds between them
 KEEP_SECONDS, BEFORE = 0.5, 4  # between the log's pictures, and how many it gets from before an event
 
@@ -29,19 +29,13 @@ class Previews:
         self._config, self._live_due, self._keep_due = config, NEVER, NEVER
         self._earlier: deque[tuple[VisionResult, Array]] = deque(maxlen=BEFORE)
 
-    def _whole(
-        self, vision: Vision, vision_result: VisionResult, vision_request: VisionRequest, picture: Array
-    ) -> Preview:
-        preview = Preview(vision_result.detections, vision_result.assessment.time, _jpeg(picture))
-        if vision_result.detections.camera == "ground":
+    def _whole(self, vision: Vision, result: VisionResult, picture: Array) -> Preview:
+        """But for the chart, which the flight side adds."""
+        preview = Preview(result.detections, result.time, _jpeg(picture))
+        if result.detections.camera == "ground":
             height, width = (max(side // RISK_SHRINK, 1) for side in picture.shape[:2])
-            preview.risk = cv2.imencode(".png", risk_picture(vision.seen, vision.capabilities, (width, height)) & 0xF8)[
-                1
-            ].tobytes()
-            if vision.view:
-                preview.chart = chart(
-                    vision.mapper, vision.view, vision_result.assessment, vision_request.goal, self._config.landing
-                )
+            risk = risk_picture(vision.seen, vision.capabilities, (width, height))
+            preview.risk = cv2.imencode(".png", risk & RISK_BITS)[1].tobytes()
         return preview
 
     def make(self, vision: Vision, vision_result: VisionResult, vision_request: VisionRequest) -> Pictures | None:
@@ -60,12 +54,10 @@ class Previews:
             keep = False
         if not (live or keep):
             return None
-        preview, kept = self._whole(vision, vision_result, vision_request, picture), []
+        preview, kept = self._whole(vision, vision_result, picture), []
         if live:
             self._live_due = now + max((time.thread_time() - began) / SHARE, SHORTEST_GAP)
         if keep:
-            kept = [Preview(old.detections, old.assessment.time, _jpeg(image)) for old, image in self._earlier] + [
-                preview
-            ]
+            kept = [Preview(old.detections, old.time, _jpeg(image)) for old, image in self._earlier] + [preview]
             self._earlier.clear()
         return Pictures([preview] * live, kept)

@@ -6,7 +6,11 @@ import numpy as np
 
 from .. import _core
 from ..arrays import Array
-from ..records import FENCE_MARGIN, Point, Zone
+from ..records import FENCE_MARGIN, Point, Vector, Zone
+
+
+def shifted(place: Point, shift: Vector) -> Point:
+    return place[0] + shift[0], place[1] + shift[1]
 
 
 def to_segments(points: Array, starts: Array, ends: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
+from ..records import CameraPose
 
 # A picture's axes (right, down, along the lens) in an airframe's (forward, right, down).
 OPTICAL = np.array([[0.0, 0.0, 1.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
@@ -50,6 +51,15 @@ class View:
         return cls(
             np.asarray(position, float), carrier @ rotation(roll, 0, yaw) @ rotation(0, pitch, 0) @ OPTICAL, size, fov
         )
+
+    @classmethod
+    def at(cls, pose: CameraPose) -> View:
+        return cls(np.array(pose.position), np.reshape(pose.axes, (3, 3)), pose.size, pose.fov)
+
+    @property
+    def pose(self) -> CameraPose:
+        north, east, down = self.position.tolist()
+        return CameraPose((north, east, down), tuple(self.axes.ravel().tolist()), self.size, self.fov)
 
     @property
     def focal(self) -> float:

@@ -1,124 +1,216 @@
-"""People, vehicles and unnamed moving things in metres, remembered after they leave the view."""
+"""People, vehicles and unnamed moving things in metres, remembered after they leave the view.
+
+Only a good look at empty ground, or time, removes one. Doubt can only widen the zone around it.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
 from ..arrays import Array
+from .observation import Kind
 
-PERSON, VEHICLE, MOVER = range(3)
-N, E, VN, VE, KIND, SEEN, HITS, MISSED, ERROR, SURE, RADIUS, WHOLE = range(12)
-TOP_SPEED = np.array([3.0, 25.0, 3.0])  # by kind; how far one can have come since its last sighting
-MOVING = np.array([0.5, 2.5, 0.5])  # m/s by kind; anything slower is the noise of the pose and the box
-LOOK_AHEAD = 6.0  # seconds, about the time from a late abort to touchdown
-MOST_AHEAD = 10.0
-GROWTH, MOST_GROWTH = 0.3, 1.5  # m/s and metres, for the zone of someone unseen
-MEMORY = np.array([60.0, 20.0, 3.0])  # seconds out of view, by kind
-MOVING_MEMORY = 25.0
-PATIENCE = 2.0  # seconds that a well-seen hazard may go missing in plain view
+SIGHTING = np.dtype(
+    [
+        ("place", "<f8", 2),
+        ("kind", "u1"),
+        ("sure", "?"),  # the rest are faint: worth keeping away from, but no reason to abort
+        ("whole", "?"),  # not cut by the edge of the picture
+        ("error", "<f8"),  # metres
+        ("radius", "<f8"),  # metres beyond the width of one person, as of a huddle in one box, or a bus
+        ("seen_from", "<f8", 2),  # the camera's place
+    ]
+)
+TRACK = np.dtype(
+    [
+        *SIGHTING.descr,
+        ("velocity", "<f8", 2),
+        ("placed_at", "<f8"),  # when it was at `place`
+        ("seen_at", "<f8"),
+        ("watched", "<f8"),  # seconds in view
+        ("sightings", "<i8"),
+        ("whole_sightings", "<i8"),
+        ("missed", "<f8"),  # seconds for which its place has been in plain view, and empty
+        ("empty_looks", "<i8"),  # and frames
+        ("widened", "<f8"),  # metres added to its zone by doubt in the pose or the height
+    ]
+)
 
+# These three are by kind.
+TOP_SPEED = np.array([5.0, 25.0, 3.0])  # m/s
+LEAST_SPEED = np.array([0.5, 2.5, 0.5])  # anything slower is the noise of the pose and the box
+MEMORY = np.array([60.0, 20.0, 3.0])  # seconds out of view
 
-class Sightings(NamedTuple):
-    """One frame's hazards, a row each."""
+MOVING_MEMORY = 30.0
+BELIEVED_AFTER = 1.0  # seconds in view; what was seen for less is forgotten sooner, in proportion
+LEAST_BELIEF = 0.1
+PATIENCE = 2.0  # seconds that a believed hazard may go missing in plain view
+LEAST_EMPTY_LOOKS = 3
+ESTABLISHED = 3  # sightings, from which a velocity means something
+GROWTH = 0.3  # m/s, of the zone of someone unseen
+MOST_GROWTH = 1.5  # metres
+MOST_WIDENING = 5.0
 
-    places: Array
-    kinds: Array
-    errors: Array  # metres
-    sure: Array
-    radii: Array  # metres beyond the width of one person, as of a huddle in one box or a bus
-    whole: Array  # not cut by the edge of the picture
+MATCH_METRES = 1.0
+MATCH_SECONDS = 0.5  # at top speed, or a frame's period if that is longer
+SWERVE = 0.2  # of its top speed, by which an established track can differ from its prediction
+COAST_SECONDS = 2.0  # the most that one prediction runs for
+SETTLE_SECONDS = 0.35  # of the filter
+MOST_VELOCITY_GAIN = 1.5
+LEAVING_GAIN = 0.1
+RADIUS_GAIN = 0.3
 
 
 @dataclass(frozen=True)
 class Zones:
-    """Where each hazard is and may soon be: a segment, with a width that stands for what is not known."""
+    """Where each hazard was last placed, and how it was moving."""
 
-    starts: Array
-    ends: Array
-    doubt: Array
+    places: Array
+    velocities: Array  # zero for those that stand, and those whose way cannot be foretold
+    ages: Array  # seconds since it was at its place
+    growth: Array  # metres, up to MOST_GROWTH, for what is not known of its place
     radii: Array
     kinds: Array
-    sure: Array  # the rest are faint sightings: worth keeping away from, but no reason to abort
+    sure: Array
+
+    @property
+    def people(self) -> Array:
+        return np.asarray((self.kinds == Kind.PERSON) & self.sure)
+
+    def ahead(self, seconds: Array | float) -> Array:
+        """Where each will be so long from now, if it keeps on."""
+        return np.asarray(self.places + self.velocities * (self.ages + seconds)[:, None])
 
 
 class Hazards:
-    def __init__(self) -> None:
-        self._rows = np.zeros((0, 12))
-        self._time = 0.0
+    def __init__(self, stored: bytes = b"") -> None:
+        self._tracks = np.frombuffer(stored, TRACK).copy()
 
-    def update(self, time: float, seen: Sightings, visible: Callable[[Array], Array]) -> None:
-        """Take one frame's sightings. `visible` says at which places a hazard would have been found."""
-        places, kinds, errors, sure, radii, whole = seen
-        rows, dt, self._time = self._rows, time - self._time, time
-        age, kind = time - rows[:, SEEN], rows[:, KIND].astype(int)
-        expected = rows[:, :2] + rows[:, VN : VE + 1] * np.minimum(age, 2)[:, None]
-        reach = 1.0 + rows[:, ERROR] + TOP_SPEED[kind] * np.minimum(age, 0.5) * np.where(rows[:, HITS] > 2, 0.3, 1)
-        partner = _core.associate(_as_boxes(expected, reach, kind), _as_boxes(places, 1.0, kinds), 2.0)
-        found, index = partner >= 0, partner[partner >= 0]
+    def stored(self) -> bytes:
+        return self._tracks.tobytes()
 
-        # An alpha-beta filter, whose gains start as those of a line fit and settle to a memory of about a second.
-        since, hits = np.maximum(age[index], 1e-3)[:, None], rows[index, HITS][:, None] + 1
-        alpha = np.maximum(2 * (2 * hits - 1) / (hits * (hits + 1)), 1 - np.exp(-since / 0.35))
-        beta = np.minimum(alpha**2 / (2 - alpha) / since, 1.5)
-        # As a known hazard slides out of the picture, the middle of what is left of it only seems to move.
-        leaving = ~whole[found] & (rows[index, WHOLE] > 2)
-        alpha[leaving], beta[leaving] = 0.1, 0
-        rows[index, WHOLE] += whole[found]
-        surprise = places[found] - expected[index]
-        rows[index, :2] = expected[index] + alpha * surprise
-        rows[index, VN : VE + 1] += beta * surprise
-        speed = np.hypot(rows[:, VN], rows[:, VE])
-        rows[:, VN : VE + 1] *= (TOP_SPEED[kind] / np.maximum(speed, TOP_SPEED[kind]))[:, None]
-        rows[:, MISSED] += dt * visible(expected)
-        rows[index, SEEN], rows[index, MISSED], rows[index, ERROR] = time, 0, errors[found]
-        rows[index, HITS] += 1
-        rows[index, RADIUS] += 0.3 * (radii[found] - rows[index, RADIUS])
-        rows[index, SURE] = np.maximum(rows[index, SURE], sure[found])
+    def update(self, time: float, period: float, sightings: Array, in_plain_view: Callable[[Array], Array]) -> None:
+        """Take one frame's sightings. It stands for `period` seconds, however long ago the one before it was."""
+        tracks = self._tracks[time - self._tracks["seen_at"] <= _memory(self._tracks)]
+        coasted = np.minimum(time - tracks["placed_at"], COAST_SECONDS)
+        expected = tracks["place"] + tracks["velocity"] * coasted[:, None]
+        partner = _match(tracks, expected, sightings, time, period)
+        known = partner >= 0
+        found = partner[known]
 
-        born = np.zeros((int((~found).sum()), 12))
-        born[:, :2], born[:, KIND], born[:, ERROR], born[:, SEEN], born[:, HITS] = (
-            places[~found],
-            kinds[~found],
-            errors[~found],
-            time,
-            1,
-        )
-        born[:, SURE], born[:, RADIUS] = sure[~found], radii[~found]
-        # A thing that was barely seen is soon forgotten.
-        proof = np.minimum(rows[:, HITS] / 6, 1)
-        memory = np.minimum(MEMORY[kind], np.where(_moving(rows), MOVING_MEMORY, np.inf)) * proof
-        kept = (rows[:, MISSED] <= np.maximum(PATIENCE * proof, 1.5 * dt)) & (
-            time - rows[:, SEEN] <= np.maximum(memory, dt)
-        )
-        self._rows = np.concatenate([rows[kept], born])
+        missing = in_plain_view(expected)
+        missing[found] = False
+        tracks["missed"] += period * missing
+        tracks["empty_looks"] += missing
+        # A walker who is no longer here has walked on, perhaps out of the picture.
+        walked_on = missing & _moving(tracks)
+        tracks["place"][walked_on] = expected[walked_on]
+        tracks["placed_at"][walked_on] += coasted[walked_on]
 
-    def zones(self) -> Zones:
+        tracks[found] = _corrected(tracks[found], expected[found], sightings[known], time, period)
+        gone = (tracks["missed"] > PATIENCE * _belief(tracks)) & (tracks["empty_looks"] >= LEAST_EMPTY_LOOKS)
+        self._tracks = np.concatenate([tracks[~gone], _born(sightings[~known], time, period)])
+
+    def widen(self, metres: float) -> None:
+        """Until each is seen again."""
+        self._tracks["widened"] = np.maximum(self._tracks["widened"], min(metres, MOST_WIDENING))
+
+    def shift(self, north: float, east: float) -> None:
+        self._tracks["place"] += (north, east)
+        self._tracks["seen_from"] += (north, east)
+
+    def rescale(self, factor: float) -> None:
+        """The height was out by this factor, so each may lie that much farther from where it was seen, or nearer."""
+        moved = (self._tracks["place"] - self._tracks["seen_from"]) * (factor - 1)
+        self._tracks["place"] += moved / 2
+        self._tracks["widened"] = np.maximum(self._tracks["widened"], np.hypot(*moved.T).clip(0, 2 * MOST_WIDENING) / 2)
+
+    def zones(self, now: float) -> Zones:
         """A person counts from the first sighting. An unnamed thing has to be seen to travel."""
-        rows = self._rows[(self._rows[:, KIND] != MOVER) | _moving(self._rows)]
-        age = self._time - rows[:, SEEN]
-        ahead = np.minimum(age + LOOK_AHEAD, MOST_AHEAD) * (_moving(rows) & (rows[:, KIND] != MOVER))
-        doubt = np.minimum(rows[:, ERROR] + GROWTH * age * (rows[:, KIND] == PERSON), MOST_GROWTH)
+        tracks = self._tracks[now - self._tracks["seen_at"] <= _memory(self._tracks)]
+        tracks = tracks[(tracks["kind"] != Kind.MOVER) | _moving(tracks)]
+        foretold = _moving(tracks) & (tracks["kind"] != Kind.MOVER)
+        growth = tracks["error"] + GROWTH * (now - tracks["seen_at"]) * (tracks["kind"] == Kind.PERSON)
         return Zones(
-            rows[:, :2],
-            rows[:, :2] + rows[:, VN : VE + 1] * ahead[:, None],
-            doubt,
-            rows[:, RADIUS],
-            rows[:, KIND].astype(int),
-            rows[:, SURE] > 0,
+            places=tracks["place"].copy(),
+            velocities=tracks["velocity"] * foretold[:, None],
+            ages=now - tracks["placed_at"],
+            growth=np.minimum(growth, MOST_GROWTH),
+            radii=tracks["radius"] + tracks["widened"],
+            kinds=tracks["kind"],
+            sure=tracks["sure"],
         )
 
     def people(self) -> Array:
-        return self._rows[(self._rows[:, KIND] == PERSON) & (self._rows[:, HITS] > 1) & (self._rows[:, SURE] > 0), :2]
+        """The places of those who count towards a crowd."""
+        tracks = self._tracks
+        return tracks["place"][(tracks["kind"] == Kind.PERSON) & (tracks["sightings"] > 1) & tracks["sure"]]
 
 
-def _moving(rows: Array) -> Array:
-    least = MOVING[rows[:, KIND].astype(int)] + rows[:, RADIUS]
-    return np.asarray((np.hypot(rows[:, VN], rows[:, VE]) > least) & (rows[:, HITS] > 2))
+def _belief(tracks: Array) -> Array:
+    return np.asarray((tracks["watched"] / BELIEVED_AFTER).clip(LEAST_BELIEF, 1))
 
 
-def _as_boxes(places: Array, reach: Array | float, kinds: Array) -> Array:
-    """Unit boxes, so that the tracker's kernel pairs them by distance alone."""
-    return np.column_stack([places - 0.01, places + 0.01, np.broadcast_to(reach, len(places)), kinds])
+def _memory(tracks: Array) -> Array:
+    longest = np.minimum(MEMORY[tracks["kind"]], np.where(_moving(tracks), MOVING_MEMORY, np.inf))
+    return np.asarray(longest * _belief(tracks))
+
+
+def _moving(tracks: Array) -> Array:
+    least = LEAST_SPEED[tracks["kind"]] + tracks["radius"]
+    return np.asarray((np.hypot(*tracks["velocity"].T) > least) & (tracks["sightings"] >= ESTABLISHED))
+
+
+def _match(tracks: Array, expected: Array, sightings: Array, time: float, period: float) -> Array:
+    """For each sighting, the index of its track, or -1."""
+
+    def as_boxes(places: Array, reach: Array | float, kinds: Array) -> Array:
+        """So small that the tracker's kernel pairs them by distance alone."""
+        return np.column_stack([places - 0.01, places + 0.01, np.broadcast_to(reach, len(places)), kinds])
+
+    seconds = np.minimum(time - tracks["seen_at"], max(MATCH_SECONDS, period))
+    speed = TOP_SPEED[tracks["kind"]] * np.where(tracks["sightings"] >= ESTABLISHED, SWERVE, 1)
+    reach = MATCH_METRES + tracks["error"] + speed * seconds
+    return _core.associate(
+        as_boxes(expected, reach, tracks["kind"]), as_boxes(sightings["place"], 1.0, sightings["kind"]), 2.0
+    )
+
+
+def _corrected(tracks: Array, expected: Array, sightings: Array, time: float, period: float) -> Array:
+    """An alpha-beta filter, whose gains start as those of a line fit and settle to a memory of about a second."""
+    since = np.maximum(time - tracks["seen_at"], 1e-3)
+    count = tracks["sightings"] + 1
+    place_gain = np.maximum(2 * (2 * count - 1) / (count * (count + 1)), 1 - np.exp(-since / SETTLE_SECONDS))
+    velocity_gain = np.minimum(place_gain**2 / (2 - place_gain) / since, MOST_VELOCITY_GAIN)
+    # As a known hazard slides out of the picture, the middle of what is left of it only seems to move.
+    leaving = ~sightings["whole"] & (tracks["whole_sightings"] >= ESTABLISHED)
+    place_gain[leaving] = LEAVING_GAIN
+    velocity_gain[leaving] = 0
+
+    surprise = sightings["place"] - expected
+    velocity = tracks["velocity"] + velocity_gain[:, None] * surprise
+    top_speed = TOP_SPEED[tracks["kind"]]
+    tracks["place"] = expected + place_gain[:, None] * surprise
+    tracks["velocity"] = velocity * (top_speed / np.maximum(np.hypot(*velocity.T), top_speed))[:, None]
+    tracks["radius"] += RADIUS_GAIN * (sightings["radius"] - tracks["radius"])
+    tracks["sure"] |= sightings["sure"]
+    tracks["error"] = sightings["error"]
+    tracks["seen_from"] = sightings["seen_from"]
+    tracks["placed_at"] = tracks["seen_at"] = time
+    tracks["watched"] += period
+    tracks["sightings"] = count
+    tracks["whole_sightings"] += sightings["whole"]
+    tracks["missed"] = tracks["empty_looks"] = tracks["widened"] = 0
+    return tracks
+
+
+def _born(sightings: Array, time: float, period: float) -> Array:
+    tracks = np.zeros(len(sightings), TRACK)
+    for name in SIGHTING.names or ():
+        tracks[name] = sightings[name]
+    tracks["placed_at"] = tracks["seen_at"] = time
+    tracks["watched"] = period
+    tracks["sightings"] = 1
+    return tracks

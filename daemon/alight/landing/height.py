@@ -1,96 +1,137 @@
-"""The level of the ground, and whether picture and telemetry agree.
+"""One estimate of the ground's level, with its doubt, from three sources that can each be wrong.
 
-Height above home is not height above the ground. A rangefinder measures it; without one, the ground's
-motion in the picture against the aircraft's own does. The same comparison shows a wrong mount.
+The autopilot says how far the aircraft has risen or sunk, so it votes for the level staying as it was. The rangefinder
+and the picture each measure the level. A measurement that disagrees is outvoted until the autopilot has borne its
+source out: the rangefinder by following a climb or a descent, the picture by giving the same answer twice.
 """
 
 import math
 
-import numpy as np
+from msgspec import Struct, field
 
-from ..arrays import Array
-from ..geometry.view import PROBES, View
-from ..perception.motion import transform
+from ..records import NEVER, Aircraft, Observation, Point
+from .parallax import Measurement, Parallax
+from .rangefinder import Rangefinder
 
 UNKNOWN = 100.0  # metres of doubt before any measurement
+LEAST_DOUBT = 0.1
 ROUGHNESS = 0.1  # square metres of doubt gained for each metre flown
-PARALLAX = 0.1  # radians needed for one measurement
-AGREEMENT = 0.75  # the least cosine between the seen and the expected motion
-DOUBTS = 2  # disagreements that end trust; twice as many once it has been earned
-LEAST_HEIGHT = 4.0  # lower than this, one person can fill the picture and pass for the ground
+GATE = 3.0  # standard deviations within which two values agree
+BEAM_DOUBT = 0.15  # metres
+CANOPY_DOUBT = 0.5  # of the beam's length: over a tree or a roof it finds the top, which is not where people stand
+LYING_BEAM_DOUBT = 1.5  # metres that a stuck rangefinder can have dragged the estimate before it was found out
+KNOWN_SHARE = 0.15  # the doubt under which the height is good enough to map by: this share of it,
+KNOWN_METRES = 0.3  # and this much more
+LASTING_SECONDS = 1.0
+PICTURES_TO_CONFIRM = 2
+LENS_HEIGHT = 0.1  # metres, with the aircraft on the ground
+RESTING_DOUBT = 0.3
 
 
-class GroundLevel:
-    def __init__(self) -> None:
-        self.level, self.sigma = 0.0, UNKNOWN
-        self._doubts = 0
-        self._key: tuple[View, Array] | None = None  # an earlier view, and the picture's motion since
-        self._last: Array | None = None
+class HeightEstimator(Struct):
+    level: float = 0.0  # of the ground, in metres down
+    doubt: float = UNKNOWN
+    revised_at: float = NEVER  # when the estimate was last overruled
+    pictures_agreeing: int = 0  # since then
+    beam_has_agreed: bool = False  # since then, and while it was following the autopilot
+    dissent: Measurement | None = None  # the picture's last measurement, if it was outvoted
+    place: Point | None = None
+    rangefinder: Rangefinder = field(default_factory=Rangefinder)
+    parallax: Parallax = field(default_factory=Parallax)
 
-    @property
-    def trusted(self) -> bool:
-        return self._doubts < DOUBTS
+    def height(self, down: float) -> float | None:
+        """Above the ground, if that is known well enough to map by."""
+        height = self.level - down
+        return height if height > 0 and self.doubt < KNOWN_SHARE * height + KNOWN_METRES else None
 
-    def height(self, view: View) -> float | None:
-        """The camera's height, if it is known well enough to map by."""
-        height = self.level - float(view.position[2])
-        return height if height > 0 and self.sigma < 0.15 * height + 0.3 else None
+    def confirmed(self, now: float) -> bool:
+        """Whether two sources have agreed for long enough to take a step that cannot be undone."""
+        borne_out = self.beam_has_agreed or self.pictures_agreeing >= PICTURES_TO_CONFIRM
+        return borne_out and now - self.revised_at >= LASTING_SECONDS
 
-    def rest(self, view: View) -> None:
-        """The aircraft stands on the ground."""
-        self.level, self.sigma, self._key, self._last = float(view.position[2]) + 0.1, 0.3, None, view.position
-
-    def update(self, view: View, motion: Array | None, ranged: float | None, open_ground: bool) -> None:
-        if self._last is not None:
-            flown = math.dist(view.position[:2], self._last[:2])
-            self.sigma = math.sqrt(self.sigma**2 + ROUGHNESS * flown)
-        self._last = view.position
-        if ranged is not None:
-            # Over a tree or a roof the beam finds the top of it, which is not where people stand.
-            self._measure(
-                ranged,
-                0.15 if open_ground or self.height(view) is None else 0.5 * abs(ranged - view.position[2]) + 0.15,
-            )
-        if motion is None or self._key is None:
-            self._key = view, np.eye(3)
+    def hear(self, now: float, aircraft: Aircraft, open_below: bool) -> None:
+        """Take one tick's telemetry."""
+        if aircraft.position is None:
             return
-        self._key = self._key[0], motion @ self._key[1]
-        if self._triangulate(*self._key, view):
-            self._key = view, np.eye(3)
+        down = aircraft.position[2]
+        if self.place:
+            self.doubt = math.sqrt(self.doubt**2 + ROUGHNESS * math.dist(aircraft.position[:2], self.place))
+        self.place = aircraft.position[:2]
+        if not aircraft.flying:
+            self._adopt(now, Measurement(down + LENS_HEIGHT, RESTING_DOUBT))
+            return
+        was_stuck = self.rangefinder.stuck
+        level = self.rangefinder.read(now, down, aircraft.beam_length)
+        if self.rangefinder.stuck and not was_stuck:
+            self._distrust_beam()
+        if level is not None:
+            self._hear_beam(now, level, down, open_below)
 
-    def _measure(self, level: float, sigma: float) -> None:
-        surprise = level - self.level
-        if abs(surprise) > 3 * math.hypot(self.sigma, sigma):
-            self.sigma = abs(surprise) / 2
-        gain = self.sigma**2 / (self.sigma**2 + sigma**2)
-        self.level += float(gain * surprise)
-        self.sigma = max(self.sigma * math.sqrt(1 - gain), 0.1)
+    def see(self, observation: Observation) -> None:
+        height = self.height(observation.pose.position[2]) if observation.pose else None
+        measured = self.parallax.measure(observation, height)
+        if measured is None:
+            return
+        if self.doubt >= UNKNOWN:
+            self._adopt(observation.time, measured)
+        elif _agree(measured, Measurement(self.level, self.doubt)):
+            self._blend(measured)
+        elif self.rangefinder.proven and self.beam_has_agreed and self._beam_agrees():
+            return  # two against one
+        elif self.dissent and _agree(measured, self.dissent):
+            self._adopt(observation.time, measured)
+        else:
+            self.dissent = measured
+            return
+        self.dissent = None
+        self.pictures_agreeing += 1
 
-    def _triangulate(self, key: View, motion: Array, view: View) -> bool:
-        """Measure from the two views if they lie far enough apart, and say whether the key is spent."""
-        before, after = key.slopes(PROBES * key.size), view.slopes(transform(motion, PROBES) * view.size)
-        usable = np.isfinite(before + after).all(1) & (np.abs(after) < 2).all(1)
-        if usable.sum() < 3:
-            return True
-        moved = view.position - key.position
-        # For level ground, parallax * (height at the key) = baseline.
-        parallax, baseline = (before - after)[usable], moved[:2] - moved[2] * after[usable]
-        seen, flown = (math.sqrt(np.sum(each**2) / len(each)) for each in (parallax, baseline))
-        turned = math.acos(np.clip((np.trace(key.axes.T @ view.axes) - 1) / 2, -1, 1))
-        if seen < PARALLAX + 0.2 * turned:
-            return turned > 0.8
-        cosine = float(np.sum(parallax * baseline)) / len(parallax) / (seen * flown + 1e-9)
-        if cosine < AGREEMENT:
-            if seen < 2 * PARALLAX + 0.3 * turned:
-                return False  # over so short a way, the noise of the position can do this
-            if (self.height(view) or math.inf) > LEAST_HEIGHT:
-                self._doubts = min(self._doubts + 1, 2 * DOUBTS)
-            return True
-        # A climb looks the same however the camera is turned about its lens, so it proves no mount.
-        if math.hypot(*moved[:2]) > abs(moved[2]):
-            self._doubts = max(self._doubts - 1, -DOUBTS)
-        height = flown / (seen * cosine)
-        self._measure(
-            key.position[2] + height, (0.06 + 0.3 * turned + math.sqrt(1 - min(cosine, 1) ** 2) / 3) * height + 0.1
-        )
-        return True
+    def shift(self, down: float) -> None:
+        """The autopilot's frame has jumped, and the ground has not."""
+        self.level += down
+        self.place = self.dissent = None
+        self.rangefinder.shift(down)
+        self.parallax.key = None
+
+    def _hear_beam(self, now: float, level: float, down: float, open_below: bool) -> None:
+        measured = Measurement(level, BEAM_DOUBT)
+        if self.height(down) is None:
+            # A picture that has measured, however roughly, still has its vote.
+            if not self.pictures_agreeing or self.rangefinder.proven or self._beam_agrees():
+                self._adopt(now, measured)
+        elif not open_below:
+            self._blend(Measurement(level, CANOPY_DOUBT * (level - down) + BEAM_DOUBT + abs(level - self.level)))
+        elif self._beam_agrees():
+            self._blend(measured)
+            if self.rangefinder.proven:
+                self.beam_has_agreed = True
+                self.dissent = None
+        elif self.rangefinder.proven:
+            self._adopt(now, measured)
+
+    def _beam_agrees(self) -> bool:
+        return _agree(Measurement(self.rangefinder.level, BEAM_DOUBT), Measurement(self.level, self.doubt))
+
+    def _distrust_beam(self) -> None:
+        if self.pictures_agreeing or self.beam_has_agreed:
+            self.doubt = max(self.doubt, min(LYING_BEAM_DOUBT, abs(self.rangefinder.dragged)) / GATE)
+            self.level -= self.rangefinder.dragged * self._beam_agrees()
+        else:
+            self.doubt = UNKNOWN
+
+    def _adopt(self, now: float, measured: Measurement) -> None:
+        self.level = measured.level
+        self.doubt = measured.doubt
+        self.revised_at = now
+        self.pictures_agreeing = 0
+        self.beam_has_agreed = False
+        self.dissent = None
+
+    def _blend(self, measured: Measurement) -> None:
+        gain = self.doubt**2 / (self.doubt**2 + measured.doubt**2)
+        self.level += gain * (measured.level - self.level)
+        self.doubt = max(self.doubt * math.sqrt(1 - gain), LEAST_DOUBT)
+
+
+def _agree(one: Measurement, other: Measurement) -> bool:
+    return abs(one.level - other.level) <= GATE * math.hypot(one.doubt, other.doubt)

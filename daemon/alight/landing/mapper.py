@@ -1,150 +1,235 @@
-"""Turns each perceived frame and its pose into an outlook for the policies."""
+"""The landing's memory: observations in, an assessment out. It lives on the flight side, and so outlives a camera."""
 
+import copy
 import math
 
 import cv2
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ..arrays import Array
 from ..config import Config
-from ..engines.bundle import ModelCapabilities
 from ..geometry import locate
+from ..geometry.plane import shifted
 from ..geometry.view import View
-from ..perception.oddities import SQUARE, Oddities, OddityCheck, shadows
-from ..perception.scene import DARK, Perceived
-from ..records import DISAGREES, Aircraft, GroundAssessment, Verdict, VisionRequest
-from .ground_map import CELL, ODD, GroundMap
-from .hazards import MOVER, PERSON, VEHICLE, Hazards, Sightings
-from .height import GroundLevel
-from .sites import Judge
+from ..records import NEVER, Aircraft, Blindness, Observation, Point, Record, Vector, Zone
+from . import routes, sites
+from .assessment import GroundAssessment, Question, Verdict
+from .ground_map import CELL, GroundMap, StoredGround
+from .hazards import SIGHTING, Hazards
+from .height import HeightEstimator
+from .observation import GroundGrids
+from .surroundings import Footprint, Surroundings
 
-SIGHT_SHARE = 0.85  # of the greatest height at which people are found, leaving room for tilt and error
-RANK_SECONDS, IDLE_RANK_SECONDS = 0.3, 2.0
-REDRAW = 0.25  # a map drawn for a level that was off by this share of the height is thrown away
-BEYOND_DOUBT = 0.6  # a score that no shadow reaches
+SIGHT_SHARE = 0.9  # of the greatest height at which people are found, leaving room for tilt and error
+RANK_SECONDS = 0.3
+IDLE_RANK_SECONDS = 2.0
+BLIND_SECONDS = 0.5  # between assessments while no frame comes
+FIRST_PERIOD = 0.2  # seconds between frames, until that is measured
+REDRAW = 0.25  # of the height: if the level changes by more between two frames, the ground was drawn to a wrong scale
+LEAST_REDRAW = 2.5  # metres
 CONTEXT = 12.0  # metres; in a narrower picture the network has too little around a patch to say what it is
-MOVING_SHARE = 0.08  # of a box
-MOVER_AREA = 0.04  # square metres
+DISAGREEMENT_WIDENING = 2.0  # metres added to each keep-out zone
+JUMP_WIDENING = 0.5
+WHOLE_MARGIN = 0.01  # of the picture
+PERSON_RADIUS = 0.5  # metres
+LARGEST_RADIUS = 3.0
+TRAIL_SPACING = 4.0  # metres
+TRAIL_POINTS = 200
+
+
+class Notes(Struct):
+    """All that the mapper keeps, but for the ground and the hazards."""
+
+    height: HeightEstimator = field(default_factory=HeightEstimator)
+    epoch: int | None = None
+    frame_shift: Vector = (0.0, 0.0, 0.0)
+    last: Observation = Observation(NEVER, blind=Blindness.CAMERA_LOST)
+    period: float = FIRST_PERIOD
+    reach: float = 0.0
+    drawn_for: float | None = None  # the level that the last frame was laid on
+    trail: list[Point] = []
+    question: Question = Question()
+    assessment: GroundAssessment | None = None
+    assessed_at: float = NEVER
+    ranked_at: float = NEVER
+
+
+class StoredMap(Record, frozen=True):
+    """A whole mapper, from which a replay can go on."""
+
+    notes: Notes
+    ground: StoredGround
+    hazards: bytes
 
 
 class GroundMapper:
-    def __init__(self, config: Config, capabilities: ModelCapabilities) -> None:
-        self._config, self._capabilities = config, capabilities
-        self._oddities, self._epoch = OddityCheck(), -1
-        self.level = GroundLevel()
-        self._forget()
+    def __init__(self, config: Config, stored: StoredMap | None = None) -> None:
+        self._config = config
+        self.notes = copy.deepcopy(stored.notes) if stored else Notes()
+        self.ground = GroundMap.restored(stored.ground) if stored else GroundMap()
+        self.hazards = Hazards(stored.hazards if stored else b"")
+        self.footprint: Footprint | None = None
+        last = self.notes.last
+        if last.pose and last.ground and self.notes.drawn_for is not None:
+            self.footprint = _footprint(last, GroundGrids.unpack(last.ground), self.notes.drawn_for)
 
-    def _forget(self) -> None:
-        self.ground, self.hazards = GroundMap(), Hazards()
-        self._sites: tuple[Verdict, ...] = ()
-        self._ranked, self._drawn_for = -math.inf, self.level.level
+    def stored(self) -> StoredMap:
+        return StoredMap(copy.deepcopy(self.notes), self.ground.stored(self.notes.last.time), self.hazards.stored())
 
-    def look(self, seen: Perceived, view: View | None, vision_request: VisionRequest) -> GroundAssessment:
-        time, aircraft = seen.frame.time, vision_request.aircraft
-        if view is None or aircraft is None:
-            return GroundAssessment(time, seen.blind or "no pose for the picture")
-        if aircraft.epoch != self._epoch:
-            self._epoch, self.level = aircraft.epoch, GroundLevel()
-            self._forget()
-        if not aircraft.flying:
-            self.level.rest(view)
-            return GroundAssessment(time, seen.blind)
-        if "person" not in self._capabilities.labels:
-            return GroundAssessment(
-                time, seen.blind, crowd_on_path=bool(seen.network.crowd and seen.network.crowd.present)
-            )
-        chances = seen.network.terrain_chances()
-        open_ground = not self._capabilities.terrain or chances[chances.shape[0] // 2, chances.shape[1] // 2, 3] < 0.5
-        self.level.update(view, None if seen.blind else seen.motion, vision_request.level, open_ground)
-        if not self.level.trusted:
-            self._forget()
-            return GroundAssessment(time, DISAGREES)
-        if seen.blind:
-            return GroundAssessment(time, seen.blind)
-        return self._survey(seen, chances, view, vision_request, aircraft)
+    def hear(self, now: float, aircraft: Aircraft) -> None:
+        """Take one tick's telemetry."""
+        notes = self.notes
+        if notes.epoch is not None and aircraft.epoch != notes.epoch:
+            north, east, down = np.subtract(aircraft.frame_shift, notes.frame_shift).tolist()
+            self._follow_jump((north, east, down))
+        notes.epoch = aircraft.epoch
+        notes.frame_shift = aircraft.frame_shift
+        notes.height.hear(now, aircraft, notes.last.open_below)
+        if aircraft.position and (not notes.trail or math.dist(notes.trail[-1], aircraft.position[:2]) > TRAIL_SPACING):
+            notes.trail = [*notes.trail[-TRAIL_POINTS:], aircraft.position[:2]]
 
-    def _survey(
-        self, seen: Perceived, chances: Array, view: View, vision_request: VisionRequest, aircraft: Aircraft
+    def observe(self, observation: Observation) -> None:
+        notes = self.notes
+        if observation.pose and observation.epoch != notes.epoch:
+            return  # its pose is from before a jump
+        notes.period = observation.period or notes.period
+        notes.reach = observation.reach or notes.reach
+        notes.assessed_at = NEVER
+        notes.height.see(observation)
+        if not notes.height.parallax.agrees:
+            observation = replace(observation, blind=observation.blind or Blindness.DISAGREES)
+        if observation.pose is None or notes.height.height(observation.pose.position[2]) is None:
+            observation = replace(observation, ground=None)
+        notes.last = observation
+        self.footprint = None
+        if observation.ground:
+            self._draw(observation, GroundGrids.unpack(observation.ground))
+
+    def crowd_on_path(self, aircraft: Aircraft) -> bool:
+        """Until the height is known nobody can be placed, so any crowd in view counts as below."""
+        if self.footprint is None or aircraft.position is None:
+            return self.notes.last.crowd_in_view
+        here = np.array(aircraft.position[:2])
+        return locate.crowd_on_path(self.hazards.people(), here, np.array(aircraft.velocity[:2]), self._config.crowd)
+
+    def assess(self, now: float, aircraft: Aircraft, fence: tuple[Zone, ...], question: Question) -> GroundAssessment:
+        """The work is done only for a new frame or a new question, or now and then while the map ages unseen."""
+        notes = self.notes
+        fresh = question == notes.question and now - notes.assessed_at < max(BLIND_SECONDS, 2 * notes.period)
+        if notes.assessment is None or not fresh:
+            notes.assessment = self._assessed(now, aircraft, fence, question)
+            notes.question = question
+            notes.assessed_at = now
+        return notes.assessment
+
+    def _assessed(
+        self, now: float, aircraft: Aircraft, fence: tuple[Zone, ...], question: Question
     ) -> GroundAssessment:
-        time, height, here = seen.frame.time, self.level.height(view), view.position[:2]
-        # The depth along the lens beyond which a person is too small in the network's input.
-        reach = (self._capabilities.thresholds.ground_sample or 0) * view.focal * seen.network.detail
-        if height is not None:
-            if abs(self.level.level - self._drawn_for) > REDRAW * max(height, 10):
-                self._forget()
-            self._map(seen, chances, view, height, reach)
-        judge = Judge(time, here, self.ground, self.hazards.zones(), vision_request.fence, self._config.landing)
-        goal = None if vision_request.goal is None else judge.check(vision_request.goal)
-        troubled = vision_request.choosing or (goal is not None and goal.problem is not None)
-        if time - self._ranked >= (RANK_SECONDS if troubled else IDLE_RANK_SECONDS):
-            self._sites, self._ranked = judge.rank(), time
-        crowd = locate.crowd_on_path(self.hazards.people(), here, np.array(aircraft.velocity[:2]), self._config.crowd)
-        # Until the height is known nobody can be placed, so any crowd in view counts as below.
-        crowd |= height is None and len(seen.counted) >= self._config.crowd.people
-        level = None if height is None else self.level.level
-        return GroundAssessment(time, None, level, height, reach * SIGHT_SHARE, self._sites, goal, crowd)
+        notes = self.notes
+        last = notes.last
+        if aircraft.position is None or not aircraft.flying:
+            return GroundAssessment(last.time, notes.period, last.blind)
+        settings = self._config.landing
+        here = np.array(aircraft.position[:2])
+        fence = (*fence, question.limit) if question.limit else fence
+        around = Surroundings(now, here, self.ground, self.hazards.zones(now), self.footprint, fence, settings)
+        goal = sites.check(around, question.goal, question.descending) if question.goal else None
+        offered, way_on = self._options(around, aircraft, question, troubled=bool(goal and goal.veto))
+        known = notes.height.height(aircraft.position[2]) is not None
+        to_people = np.hypot(*(around.zones.places[around.zones.people] - here).T)
+        return GroundAssessment(
+            time=last.time,
+            period=notes.period,
+            blind=last.blind,
+            level=notes.height.level if known else None,
+            height=notes.height.height(last.pose.position[2]) if last.pose else None,
+            height_confirmed=notes.height.confirmed(now),
+            sight_height=notes.reach * SIGHT_SHARE,
+            sites=offered,
+            goal=goal,
+            way_on=way_on,
+            people_near=bool((to_people < settings.person_distance).any()),
+        )
 
-    def _map(self, seen: Perceived, chances: Array, view: View, height: float, reach: float) -> None:
-        rows, columns = seen.thumbnail.shape[:2]
-        step = view.size[0] / columns
-        metres_a_pixel = height / view.focal * step
-        odd = self._oddities(seen.thumbnail, seen.frame.time, seen.motion, metres_a_pixel)
-        across, down = ((np.arange(n) + 0.5 - n / 2) * step / view.focal for n in (columns, rows))
-        dip = across * view.axes[2, 0] + (down * view.axes[2, 1] + view.axes[2, 2])[:, None]
-        lit = seen.grey >= 0.75 * DARK
-        usable = (dip * reach > height) & lit & ~odd.airframe
+    def _options(
+        self, around: Surroundings, aircraft: Aircraft, question: Question, troubled: bool
+    ) -> tuple[tuple[Verdict, ...], Point | None]:
+        """The sites on offer and the way on, which cost too much to work out for every frame."""
+        notes = self.notes
+        pause = RANK_SECONDS if question.choosing or troubled else IDLE_RANK_SECONDS
+        newly_choosing = question.choosing and question != notes.question
+        if notes.assessment and around.time - notes.ranked_at < pause and not newly_choosing:
+            return notes.assessment.sites, notes.assessment.way_on
+        notes.ranked_at = around.time
+        if question.search_from is None:
+            return sites.rank(around), None
+        return sites.rank(around), routes.way_on(around, aircraft.velocity[:2], notes.trail, question.search_from)
 
-        layers = cv2.resize(chances, (columns, rows))
+    def _draw(self, observation: Observation, grids: GroundGrids) -> None:
+        notes = self.notes
+        level = notes.height.level
+        self.footprint = footprint = _footprint(observation, grids, level)
+        view = footprint.view
+        height = level - view.position[2]
+        if notes.drawn_for is not None and abs(level - notes.drawn_for) > max(REDRAW * height, LEAST_REDRAW):
+            self.ground.expire()
+            self.hazards.rescale(height / max(notes.drawn_for - view.position[2], LEAST_REDRAW))
+        notes.drawn_for = level
+
+        rows, columns = grids.usable.shape
+        width = height * view.size[0] / view.focal
         # Spread over a cell, so that a thing smaller than one is not lost between samples.
-        spread = np.ones((max(round(CELL / metres_a_pixel), 1),) * 2, np.uint8)
-        open_ground = layers[..., ODD] < 0.5
-        layers[..., ODD] = cv2.dilate((odd.unexplained | odd.moving).astype(np.uint8), spread)
-        trust = min(columns * metres_a_pixel / CONTEXT, 1) ** 3
-        self.ground.add(seen.frame.time, view, self.level.level, layers, usable, trust)
-        movers = _movers(odd, open_ground, seen.suspects[:, :4] / step, MOVER_AREA / metres_a_pixel**2) * step
+        spread = np.ones((max(round(CELL * columns / width), 1),) * 2, np.uint8)
+        layers = np.dstack([cv2.resize(grids.terrain, (columns, rows)), cv2.dilate(grids.odd.view(np.uint8), spread)])
+        self.ground.add(observation.time, view, level, layers, footprint.usable, trust=min(width / CONTEXT, 1) ** 3)
 
-        def visible(points: Array) -> Array:
-            mapped = np.column_stack([points, np.ones(len(points))]) @ view.from_ground(self.level.level).T
-            x, y = (mapped[:, :2] / np.maximum(mapped[:, 2:], 1e-3) / step).T
-            inside = (np.abs(x / columns - 0.5) < 0.45) & (np.abs(y / rows - 0.5) < 0.42) & (mapped[:, 2] > 0)
-            inside[inside] = usable[y[inside].astype(int), x[inside].astype(int)]
-            return np.asarray(inside)
+        sightings = _sightings(grids.hazards, view, level, notes.height.doubt)
+        self.hazards.update(observation.time, notes.period, sightings, footprint.in_plain_view)
+        if observation.blind is Blindness.DISAGREES:
+            self.hazards.widen(DISAGREEMENT_WIDENING)
 
-        self.hazards.update(seen.frame.time, self._sightings(seen, odd, movers, view, height), visible)
-
-    def _sightings(self, seen: Perceived, odd: Oddities, movers: Array, view: View, height: float) -> Sightings:
-        is_person = seen.suspects[:, 5] == self._capabilities.labels.index("person")
-        kinds = np.concatenate([np.where(is_person, PERSON, VEHICLE), np.full(len(movers), MOVER)])
-        boxes = np.concatenate([seen.suspects[:, :4], movers])
-        places = locate.places(boxes, view, self.level.level)
-        errors = np.hypot(*(places - view.position[:2]).T) * self.level.sigma / height
-        whole = (np.abs(boxes / (view.size * 2) - 0.5) < 0.49).all(1)
-        radii = ((boxes[:, 2:] - boxes[:, :2]).min(1) * height / view.focal / 2 - 0.5).clip(0, 3)
-        sure = np.concatenate([self._sure(seen, odd, height / view.focal), np.ones(len(movers), bool)])
-        return Sightings(*(each[~np.isnan(errors)] for each in (places, kinds, errors, sure, radii, whole)))
-
-    def _sure(self, seen: Perceived, odd: Oddities, metres_a_pixel: float) -> Array:
-        """Which boxes to abort for: all that move, and all that score well and are not the aircraft's shadow."""
-        boxes, small = seen.suspects, seen.network.small
-        sure = boxes[:, 4] >= self._capabilities.thresholds.abort
-        span = (boxes[:, 2:4] - boxes[:, :2]).max(1) * metres_a_pixel
-        doubted = sure & (boxes[:, 4] < BEYOND_DOUBT) & (span < 3 * self._config.landing.rotor_radius)
-        sure[doubted] = ~shadows(small, boxes[doubted, :4] * small.shape[1] / seen.frame.size[0])
-        (rows, columns), sums = odd.moving.shape, cv2.integral(odd.moving.view(np.uint8))
-        corners = (boxes[:, :4] * columns / seen.frame.size[0]).astype(int) + np.array([0, 0, 1, 1])
-        x0, y0, x1, y1 = np.minimum(corners, (columns, rows) * 2).T
-        moving = sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
-        return np.asarray(sure | (moving > MOVING_SHARE * (x1 - x0) * (y1 - y0)))
+    def _follow_jump(self, shift: Vector) -> None:
+        """The autopilot's frame has jumped. The ground and its people have not, so their coordinates move with it."""
+        notes = self.notes
+        north, east, down = shift
+        self.ground.shift(north, east)
+        self.hazards.shift(north, east)
+        self.hazards.widen(JUMP_WIDENING)
+        self.footprint = None
+        notes.height.shift(down)
+        notes.drawn_for = None if notes.drawn_for is None else notes.drawn_for + down
+        notes.trail = [shifted(place, shift) for place in notes.trail]
+        notes.last = replace(notes.last, ground=None)
+        if pose := notes.last.pose:
+            position = *shifted(pose.position[:2], shift), pose.position[2] + down
+            notes.last = replace(notes.last, pose=replace(pose, position=position))
+        notes.assessment = None
 
 
-def _movers(odd: Oddities, open_ground: Array, named: Array, least: float) -> Array:
-    """Boxes for things that both move and stand out, on or beside open ground, and that have no name."""
-    nearby = cv2.dilate(open_ground.astype(np.uint8), SQUARE, iterations=4) > 0
-    mask = (odd.moving & odd.unexplained & nearby).astype(np.uint8)
-    if not mask.any():
-        return np.zeros((0, 4))
-    for x0, y0, x1, y1 in named.astype(int).tolist():
-        mask[max(y0 - 2, 0) : y1 + 3, max(x0 - 2, 0) : x1 + 3] = 0
-    stats = np.asarray(cv2.connectedComponentsWithStats(mask)[2][1:])
-    stats = stats[stats[:, cv2.CC_STAT_AREA] >= max(least, 3)]
-    return np.column_stack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]).astype(float)
+def _footprint(observation: Observation, grids: GroundGrids, level: float) -> Footprint:
+    """Ground seen from beyond the model's reach is not seen, and nor is any while picture and motion disagree."""
+    assert observation.pose
+    view = View.at(observation.pose)
+    rows, columns = grids.usable.shape
+    step = view.size[0] / columns / view.focal
+    across, down = ((np.arange(count) + 0.5 - count / 2) * step for count in (columns, rows))
+    dip = across * view.axes[2, 0] + (down * view.axes[2, 1] + view.axes[2, 2])[:, None]
+    in_reach = dip * observation.reach > level - view.position[2]
+    return Footprint(view, level, grids.usable & in_reach & (observation.blind is not Blindness.DISAGREES))
+
+
+def _sightings(hazards: Array, view: View, level: float, level_doubt: float) -> Array:
+    boxes = hazards["box"]
+    height = level - view.position[2]
+    half_width = (boxes[:, 2:] - boxes[:, :2]).min(1) * height / view.focal / 2
+    sightings = np.zeros(len(hazards), SIGHTING)
+    sightings["place"] = places = locate.places(boxes, view, level)
+    sightings["kind"] = hazards["kind"]
+    sightings["sure"] = hazards["sure"]
+    sightings["whole"] = (np.abs(boxes / (view.size * 2) - 0.5) < 0.5 - WHOLE_MARGIN).all(1)
+    sightings["error"] = np.hypot(*(places - view.position[:2]).T) * level_doubt / height
+    sightings["radius"] = (half_width - PERSON_RADIUS).clip(0, LARGEST_RADIUS)
+    sightings["seen_from"] = view.position[:2]
+    return np.asarray(sightings[~np.isnan(sightings["error"])])

@@ -1,116 +1,158 @@
-"""What a landing remembers, and what it knows at one tick. The rules are in `landing`."""
+"""What a landing remembers from one tick to the next."""
 
-import math
-from dataclasses import dataclass
-from typing import Any, Literal
+from enum import Enum
 
 from msgspec.structs import replace
 
 from ..config import Landing as Settings
-from ..records import Aircraft, Goto, GroundAssessment, Point, Record, Vector, Verdict
-
-Phase = Literal[
-    "idle", "search", "approach", "confirm", "descend", "abort", "wait", "steer", "commit", "landed", "cancelled"
-]
-ENDS = ("idle", "landed", "cancelled")
-AUTOPILOT_LANDS = ("steer", "commit")  # in every other phase alight holds the aircraft up
-
-UNKNOWN_BATTERY_SECONDS = 30.0  # to find a safe place in
-OVERTIME = 45.0  # from the deadline to the last moment
-LEAST_CRUISE = 12.0  # metres above the ground
-CLIMB_LEAD = 4.0  # metres
-METRES_A_FRAME, LEAST_DESCENT = 0.35, 0.5  # the most to sink between two frames, and m/s
+from ..geometry.plane import shifted
+from ..records import FENCE_MARGIN, NEVER, Aircraft, Blindness, Point, Record, Vector, Zone
+from .altitudes import Altitudes
+from .assessment import Question, Veto
+from .deadlines import Deadlines
 
 
-class State(Record, frozen=True):
-    phase: Phase = "idle"
-    reason: str = ""
+class Phase(Enum):
+    IDLE = "idle"
+    SEARCH = "search"
+    APPROACH = "approach"
+    CONFIRM = "confirm"
+    DESCEND = "descend"
+    ABORT = "abort"
+    WAIT = "wait"
+    STEER = "steer"
+    COMMIT = "commit"
+    LANDED = "landed"
+    CANCELLED = "cancelled"
+
+
+HOLDING = (Phase.SEARCH, Phase.APPROACH, Phase.CONFIRM, Phase.DESCEND, Phase.ABORT, Phase.WAIT)  # alight flies
+AUTOPILOT_LANDS = (Phase.STEER, Phase.COMMIT)
+
+
+class Reason(Enum):
+    """Why a phase began. The values are what people are told, and nothing but `LandingState.words` reads them."""
+
+    NONE = ""
+    TRIGGERED = "triggered"
+    SAFE_PLACE = "safe place found"
+    LEAST_BAD_CHOSEN = "least bad place ({veto})"
+    CHECKING = "checking the spot"
+    CLEAR = "spot is clear"
+    CLEAR_AGAIN = "spot is clear again"
+    LEAST_BAD = "least bad place"
+    STAND_CLEAR = "stand clear"
+    VETOED = "{veto}"
+    WAY_BLOCKED = "way blocked"
+    OUT_OF_VIEW = "spot out of view"
+    HEIGHT_UNKNOWN = "height unknown"
+    DESCENT_STOPPED = "descent stopped"
+    BLIND = "{blindness}"
+    SIGHT_IS_BACK = "sight is back"
+    LANDING_BLIND = "blind: {blindness}"
+    LANDING_UNSEEN = "blind: spot out of view"
+    FAILSAFE = "failsafe"
+    CANNOT_HOLD = "cannot hold"
+    GUIDED_REFUSED = "guided mode refused"
+    OUT_OF_TIME = "out of time"
+    NO_POSITION = "no position"
+    ON_THE_GROUND = "on the ground"
+    STOPPED = "{note}"
+
+
+class LandingState(Record, frozen=True):
+    phase: Phase = Phase.IDLE
+    reason: Reason = Reason.NONE
+    veto: Veto | None = None  # these three complete the reason
+    blindness: Blindness | None = None
+    note: str = ""
     since: float = 0.0  # when the phase began
-    deadline: float = 0.0  # after which the least bad place will do
-    last_moment: float = 0.0  # after which the autopilot lands, whatever lies below
-    start: Vector = (0.0, 0.0, 0.0)
-    cruise: float = 0.0  # metres down, for level travel
-    hold: Point = (0.0, 0.0)  # where to hover when there is nowhere to go
+    time: float = 0.0  # of the last tick
+    deadlines: Deadlines = Deadlines()
+    altitudes: Altitudes = Altitudes()
+
+    # Places
+    start: Point = (0.0, 0.0)  # of the landing, or of its steering
+    position: Vector = (0.0, 0.0, 0.0)  # the last that was known
+    hold: Vector = (0.0, 0.0, 0.0)  # where to hover when there is nowhere to go
     site: Point | None = None
-    waypoint: Point | None = None
-    leg: int = 0  # waypoints tried
-    laps: int = 0  # waypoints reached, which widen the search
-    avoid: tuple[Point, ...] = ()  # places that looked good from above and were not
-    changes: int = 0
+    site_cost: float = 0.0  # when it was chosen
+    waypoint: Point | None = None  # the end of a search's present leg
+    tried: tuple[Point, ...] = ()  # places that looked good from above and were not
+
+    # When each was last true
+    positioned_at: float = NEVER
+    sighted_at: float = 0.0
+    site_in_view_at: float = 0.0
+    sinking_at: float = 0.0  # or not asked to sink
+    travelling_at: float = 0.0  # a search was on its way, and not looking from a stop
+
+    # Tallies
+    safe_point_visited: bool = False
+    changes_of_mind: int = 0
     aborts: int = 0
-    forced: bool = False  # the deadline has passed
-    sighted: float = 0.0  # when the camera last saw
-    fallback: Point | None = None  # the best place that it saw then
-    viewed: float = 0.0  # when this descent last had the spot in view
-    looked: float = 0.0  # seconds spent on the last look of this descent
-    paused: float = 0.0  # seconds that steering has added
-    time: float = 0.0
+    hidden_sites: int = 0  # that could not be seen from right above
+    blind_metres: float = 0.0
+    last_look_seconds: float = 0.0  # of this descent
+    steered_seconds: float = 0.0  # by which steering has put the touchdown off
 
     @property
-    def goal(self) -> Point | None:
-        """The place that the vision side should pass a verdict on."""
-        return None if self.phase in ENDS else self.site or self.waypoint
-
-
-@dataclass(frozen=True)
-class Moment:
-    now: float
-    aircraft: Aircraft
-    position: Vector
-    assessment: GroundAssessment  # with `blind` set if it is stale
-    settings: Settings
-    hurried: bool = False
+    def under_way(self) -> bool:
+        return self.phase in (*HOLDING, *AUTOPILOT_LANDS)
 
     @property
-    def here(self) -> Point:
-        return self.position[:2]
-
-    @property
-    def height(self) -> float | None:
-        return None if self.assessment.level is None else self.assessment.level - self.position[2]
-
-    @property
-    def descent_speed(self) -> float:
-        """A slow board comes down more slowly, unless time is short."""
-        suited = math.inf if self.hurried else max(METRES_A_FRAME / max(self.assessment.period, 1e-3), LEAST_DESCENT)
-        return min(self.settings.descent_speed, suited)
-
-    def verdict(self, place: Point | None) -> Verdict | None:
-        goal = self.assessment.goal
-        return goal if goal and goal.place == place else None
-
-    def toward(self, place: Point, down: float) -> Goto:
-        """A setpoint about a second ahead, so that a stream that stops leaves the aircraft close by."""
-        north, east, now_down = self.position
-        share = min(self.settings.speed / max(math.dist(self.here, place), 1e-6), 1)
-        down = min(max(down, now_down - CLIMB_LEAD), now_down + self.descent_speed)
-        return Goto((north + (place[0] - north) * share, east + (place[1] - east) * share, down))
+    def words(self) -> str:
+        veto = self.veto.value if self.veto else ""
+        blindness = self.blindness.value if self.blindness else ""
+        return self.reason.value.format(veto=veto, blindness=blindness, note=self.note)
 
 
-def begin(now: float, aircraft: Aircraft, settings: Settings, reason: str) -> State:
-    start, known = aircraft.position or (0.0, 0.0, 0.0), aircraft.battery_seconds is not None
-    deadline = now + min(settings.max_seconds, math.inf if known else UNKNOWN_BATTERY_SECONDS)
-    # Until the ground is measured, home's level is the best guess of it.
-    cruise = under_ceiling(min(start[2], -min(LEAST_CRUISE, settings.search_height)), aircraft)
-    return State("search", reason, now, deadline, deadline + OVERTIME, start, cruise, start[:2], sighted=now, time=now)
+def begin(now: float, aircraft: Aircraft, settings: Settings, reason: Reason) -> LandingState:
+    position = aircraft.position or (0.0, 0.0, 0.0)
+    return LandingState(
+        phase=Phase.SEARCH,
+        reason=reason,
+        since=now,
+        time=now,
+        deadlines=Deadlines.starting(now, aircraft.battery_seconds, settings),
+        altitudes=Altitudes.starting(position[2], aircraft.ceiling, settings),
+        start=position[:2],
+        position=position,
+        hold=position,
+        sighted_at=now,
+        travelling_at=now,
+    )
 
 
-def after_jump(state: State, now: float, aircraft: Aircraft) -> State:
-    """The local frame has moved, so every remembered place is wrong."""
-    start, phase = aircraft.position or state.start, state.phase if state.phase in AUTOPILOT_LANDS else "search"
-    forgotten = replace(state, site=None, waypoint=None, fallback=None, avoid=())
-    return enter(forgotten, now, phase, "position jumped", start=start, hold=start[:2])
+def stopped(state: LandingState, now: float, note: str) -> LandingState:
+    """Whoever ends a landing from outside says why, in words that no decision reads."""
+    return replace(state, phase=Phase.CANCELLED, reason=Reason.STOPPED, note=note, since=now)
 
 
-def under_ceiling(down: float, aircraft: Aircraft) -> float:
-    return down if aircraft.ceiling is None else max(down, aircraft.ceiling)
+def after_jump(state: LandingState, shift: Vector) -> LandingState:
+    """The autopilot's frame has jumped, so every remembered place moves with it."""
+    return replace(
+        state,
+        altitudes=state.altitudes.shifted(shift[2]),
+        start=shifted(state.start, shift),
+        position=(*shifted(state.position[:2], shift), state.position[2] + shift[2]),
+        hold=(*shifted(state.hold[:2], shift), state.hold[2] + shift[2]),
+        site=state.site and shifted(state.site, shift),
+        waypoint=state.waypoint and shifted(state.waypoint, shift),
+        tried=tuple(shifted(place, shift) for place in state.tried),
+    )
 
 
-def enter(state: State, now: float, phase: Phase, reason: str, **changes: Any) -> State:
-    return replace(state, phase=phase, reason=reason, since=now, **changes)
-
-
-def let_autopilot_land(state: State, now: float, aircraft: Aircraft, reason: str) -> State:
-    if not aircraft.can_steer or aircraft.position is None:
-        return enter(state, now, "commit", reason)
-    return enter(state, now, "steer", reason, start=aircraft.position, waypoint=None)
+def question(state: LandingState, settings: Settings) -> Question:
+    """What the rules will want to know of the map at this tick."""
+    if not state.under_way:
+        return Question()
+    steering = state.phase is Phase.STEER
+    middle = state.start if state.phase is Phase.SEARCH else None
+    return Question(
+        goal=state.site or state.waypoint,
+        choosing=state.phase not in (Phase.DESCEND, Phase.COMMIT),
+        descending=state.phase in (Phase.DESCEND, *AUTOPILOT_LANDS),
+        search_from=middle,
+        limit=Zone(True, (state.start,), settings.steer_metres + FENCE_MARGIN) if steering else None,
+    )

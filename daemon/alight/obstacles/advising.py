@@ -24,12 +24,12 @@ def halt(frame: int | None, blind: str) -> Advice:
 
 class Advising:
     def __init__(self, config: Config) -> None:
-        self._camera, self._settings, self.state = config.camera, config.avoid, avoid.State()
+        self._camera, self._settings, self.state = config.camera, config.avoid, avoid.AvoidState()
 
     def see(self, vision_result: VisionResult, aircraft: Aircraft | None, carriage: Carriage) -> Advice:
         found, camera, settings = vision_result.detections, self._camera, self._settings
         if found.blind:
-            self.state = avoid.State()
+            self.state = avoid.AvoidState()
             return halt(found.frame, found.blind)
         heading, velocity, height, to_goal = carriage.heading or 0.0, None, None, None
         if aircraft and aircraft.position and carriage.heading is not None:
@@ -38,8 +38,8 @@ class Advising:
             if settings.goal and aircraft.origin:
                 goal = aircraft.origin.local(settings.goal.lat, settings.goal.lon)
                 to_goal = complex(*goal) - complex(*aircraft.position[:2])
-        inputs = avoid.Inputs(
-            vision_result.assessment.time,
+        inputs = avoid.AvoidInputs(
+            vision_result.time,
             outlines(found, camera, carriage.turn),
             View.of(STILL, carriage.turn, camera.turned, found.size, camera.fov).yaw,
             camera.fov,

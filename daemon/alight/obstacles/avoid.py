@@ -23,7 +23,7 @@ TO_GOAL, TO_LAST = 0.0035, 0.0022  # the cost of a degree of detour, and of chan
 BRAKE_SECONDS = 1.6
 
 
-class Inputs(Record, frozen=True):
+class AvoidInputs(Record, frozen=True):
     time: float
     outlines: list[Outline]
     looking: float  # the camera's bearing
@@ -33,7 +33,7 @@ class Inputs(Record, frozen=True):
     height: float | None = None  # above the take-off point
 
 
-class State(Record, frozen=True):
+class AvoidState(Record, frozen=True):
     time: float = 0.0
     things: tuple[Looming, ...] = ()
     points: dict[complex, float] = {}  # on the near side of each obstacle, and when each was seen
@@ -73,7 +73,7 @@ def _free_way(points: Array, bearings: Array, radius: float, reach: float) -> Ar
     return np.asarray(_blocking(points, bearings, radius).min(1, initial=reach))
 
 
-def _remembered(state: State, inputs: Inputs) -> dict[complex, float]:
+def _remembered(state: AvoidState, inputs: AvoidInputs) -> dict[complex, float]:
     """The points that have left the picture, moved by the aircraft's own flight. In view, this frame decides."""
     if inputs.velocity is None:
         return {}
@@ -88,9 +88,9 @@ def _remembered(state: State, inputs: Inputs) -> dict[complex, float]:
     return dict(kept.values())
 
 
-def step(state: State, inputs: Inputs, settings: Settings) -> State:
+def step(state: AvoidState, inputs: AvoidInputs, settings: Settings) -> AvoidState:
     if inputs.time < state.time:
-        state = State()
+        state = AvoidState()
     known, measured = {e.outline.track: e for e in state.things if e.outline.track}, inputs.velocity is not None
     velocity = complex(state.speed) if inputs.velocity is None else inputs.velocity
     motion = looming.Own(velocity, measured, inputs.height)
@@ -122,7 +122,7 @@ def step(state: State, inputs: Inputs, settings: Settings) -> State:
     owners = np.repeat(np.arange(len(own)), [len(each) for each in own] or 0)[blocks < math.inf]
     in_the_way = [things[index] for index in set(owners.tolist())]
     contact = min(filter(None, (each.contact for each in in_the_way)), default=None)
-    return State(
+    return AvoidState(
         inputs.time,
         things,
         held,

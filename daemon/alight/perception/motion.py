@@ -1,6 +1,7 @@
 """How the whole picture moved between two frames."""
 
 import functools
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -33,22 +34,46 @@ def thumbnails(picture: Array, shrink: float) -> tuple[Array, Array]:
     return small, cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
 
 
-def camera_motion(before: Array, after: Array) -> Array | None:
-    """The homography between two grey thumbnails, in fractions of their size; None if it cannot be told."""
+@dataclass(frozen=True)
+class Matches:
+    """Points that were followed from one grey thumbnail to the next, in its pixels."""
+
+    before: Array
+    after: Array
+    shape: tuple[int, ...]
+
+    def homography(self) -> Array | None:
+        """What most of the points agree on, in fractions of the picture; None if too few do."""
+        if len(self.before) < LEAST_POINTS:
+            return None
+        matrix, inliers = cv2.findHomography(self.before, self.after, cv2.RANSAC, TOLERANCE, maxIters=60)
+        if matrix is None or inliers.sum() < LEAST_POINTS:
+            return None
+        return rescale(matrix, 1 / self.shape[1], 1 / self.shape[0])
+
+    def clear_of(self, boxes: Array) -> "Matches":
+        """Without the points that something in one of these boxes may have dragged along."""
+        margin = WINDOW[0] / 2
+        points = self.after[:, None]
+        near = ((points > boxes[:, :2] - margin) & (points < boxes[:, 2:4] + margin)).all(2).any(1)
+        return Matches(self.before[~near], self.after[~near], self.shape)
+
+
+def match_points(before: Array, after: Array) -> Matches:
     if before.shape != after.shape:
-        return None
+        return Matches(np.zeros((0, 2)), np.zeros((0, 2)), after.shape)
     start = _grid(*before.shape)
     criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03
     end, found, _ = cv2.calcOpticalFlowPyrLK(
         before, after, start, start.copy(), winSize=WINDOW, maxLevel=3, criteria=criteria, minEigThreshold=2e-5
     )
     good = found.ravel() > 0
-    if good.sum() < LEAST_POINTS:
-        return None
-    matrix, inliers = cv2.findHomography(start[good] + 0.5, end[good] + 0.5, cv2.RANSAC, TOLERANCE, maxIters=60)
-    if matrix is None or inliers.sum() < LEAST_POINTS:
-        return None
-    return rescale(matrix, 1 / before.shape[1], 1 / before.shape[0])
+    return Matches(start[good] + 0.5, end[good] + 0.5, after.shape)
+
+
+def camera_motion(before: Array, after: Array) -> Array | None:
+    """The homography between two grey thumbnails, in fractions of their size; None if it cannot be told."""
+    return match_points(before, after).homography()
 
 
 def rescale(matrix: Array, across: float, down: float) -> Array:

@@ -13,7 +13,9 @@ from ..arrays import Array
 from .motion import rescale
 
 CONTRAST = 28  # levels, in any one channel
-BACKGROUND_CELL = 0.5  # metres; the ground's own colour is the median of 5x5 of these
+# The ground's own colour is the median of 5x5 cells. Fine cells follow a lawn's shades, but take anything over a metre
+# wide for ground, so coarse ones look for tarpaulins and tents.
+BACKGROUND_CELLS = 0.5, 1.6  # metres
 LEAST_SIZE = 0.25  # metres
 REFERENCE_SECONDS = 0.35  # a walker needs this long to move by more than the alignment error
 SHIFT, UNSHIFT = (np.array([[1, 0, half], [0, 1, half], [0, 0, 1]]) for half in (0.5, -0.5))
@@ -39,9 +41,9 @@ def shadows(picture: Array, boxes: Array) -> Array:
     return _core.shadows(picture, boxes.round().astype(np.int32), round(CONTRAST * 0.75))
 
 
-def _unexplained(picture: Array, metres_a_pixel: float) -> Array:
+def _unexplained(picture: Array, metres_a_pixel: float, cell: float) -> Array:
     size = picture.shape[1], picture.shape[0]
-    cells = [max(round(side * min(metres_a_pixel / BACKGROUND_CELL, 0.5)), 1) for side in size]
+    cells = [max(round(side * min(metres_a_pixel / cell, 0.5)), 1) for side in size]
     usual = cv2.medianBlur(cv2.resize(cv2.blur(picture, (3, 3)), cells, interpolation=cv2.INTER_LINEAR), 5)
     # Any colour between those of the neighbouring cells is explained, so the edge of a path is no hazard.
     low, high, middle = (
@@ -87,7 +89,6 @@ class OddityCheck:
             references = [*references[-1:], (time, picture, np.eye(3))]
         self._references = references
         airframe = cv2.dilate((self._fixed > 0.6).astype(np.uint8), SQUARE, iterations=3) > 0
-        unexplained, moving = (
-            _solid(mask & ~airframe, metres_a_pixel) for mask in (_unexplained(picture, metres_a_pixel), moving)
-        )
-        return Oddities(unexplained, moving, airframe)
+        small_things, large_things = (_unexplained(picture, metres_a_pixel, cell) for cell in BACKGROUND_CELLS)
+        unexplained = _solid((small_things | large_things) & ~airframe, metres_a_pixel)
+        return Oddities(unexplained, _solid(moving & ~airframe, metres_a_pixel), airframe)

@@ -8,9 +8,9 @@ import numpy as np
 from ..arrays import Array
 from ..cameras.frame import Frame
 from ..messages import Object
-from ..records import FROZEN
+from ..records import Blindness
 from .detect import Pass
-from .motion import camera_motion, rescale, thumbnails
+from .motion import Matches, match_points, rescale, thumbnails
 
 THUMBNAIL_SIDE = 160
 DARK, GLARE, FLAT = 30, 248, 1.0  # grey levels: of a pixel, the mean, the spread
@@ -24,8 +24,9 @@ class Scene:
     thumbnail: Array
     grey: Array
     before: Frame | None  # the last frame, if this one follows on from it
+    matches: Matches | None
     motion: Array | None  # from that frame to this one, in fractions of the picture
-    blind: str | None
+    blind: Blindness | None
 
     @property
     def pixel_motion(self) -> Array | None:
@@ -40,11 +41,11 @@ class Perceived(Scene):
     suspects: Array  # all that might be something, tracked or not
 
 
-def blindness(grey: Array, flat: float) -> str | None:
+def blindness(grey: Array, flat: float) -> Blindness | None:
     mean, spread = (value.item() for value in cv2.meanStdDev(grey))
     if np.count_nonzero(grey >= DARK) < LIT_SHARE * grey.size:
-        return "too dark"
-    return "blank picture" if mean > GLARE or spread < flat else None
+        return Blindness.DARK
+    return Blindness.BLANK if mean > GLARE or spread < flat else None
 
 
 class SceneReader:
@@ -54,13 +55,18 @@ class SceneReader:
 
     def __call__(self, frame: Frame, network: Pass) -> Scene:
         thumbnail, grey = thumbnails(network.small, self._shrink)
-        last, before, motion, blind = self._last, None, None, blindness(grey, self._flat)
+        blind = blindness(grey, self._flat)
+        last = self._last
+        before = matches = motion = None
         if last and frame.follows(last.frame):
-            before, motion = last.frame, None if network.crowd else camera_motion(last.grey, grey)
+            before = last.frame
+            if not network.crowd:
+                matches = match_points(last.grey, grey)
+                motion = matches.homography()
             # A working sensor never gives the same picture twice.
             if self._live and not blind and cv2.norm(last.network.small, network.small, cv2.NORM_INF) == 0:
-                blind = FROZEN
-        self._last = Scene(frame, network, thumbnail, grey, before, motion, blind)
+                blind = Blindness.FROZEN
+        self._last = Scene(frame, network, thumbnail, grey, before, matches, motion, blind)
         return self._last
 
 

@@ -1,4 +1,4 @@
-"""Runs a log's inputs through today's policies."""
+"""Runs a log's inputs through today's map and policies."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,10 +6,13 @@ from typing import Any
 import msgspec
 
 from ..config import Config
-from ..control.pipeline import PolicyState, Tick, decide
+from ..control.pipeline import Pipeline, Tick
 from ..errors import UserError
+from ..landing.mapper import GroundMapper, StoredMap
 from ..links.flightlog import layout
-from ..links.flightlog.reader import Log
+from ..links.flightlog.reader import Entry, Log
+from ..records import Observation
+from . import format_1
 
 
 class Difference(msgspec.Struct, tag="difference", tag_field="topic"):
@@ -29,14 +32,37 @@ def _close(one: Any, other: Any) -> bool:
 
 
 def recheck(log: Log, config: Config) -> Iterator[Difference | None]:
-    """For each tick: how its commands differ, or None. The inputs are still those that the logged commands led to."""
-    policy_state, start, decoder = PolicyState(), None, msgspec.json.Decoder(Tick)
-    for entry in (each for each in log if each.topic == "tick"):
+    """For each tick: how its commands differ, or None. The inputs are still those that the logged commands led to.
+
+    From the first copy of the map in a landing, the map is drawn again from the observations. Until then, and after a
+    gap, each tick's logged assessment stands in for it.
+    """
+    pipeline = Pipeline(config, None)
+    start = None
+    for entry in log:
         start = start or entry.time
         try:
-            tick = decoder.decode(entry.data)
-        except msgspec.DecodeError as error:
-            raise UserError(f"{log.path}: the tick at {entry.time - start:.2f} s cannot be read: {error}") from error
-        policy_state, commands = decide(tick.before or policy_state, tick, config)
-        logged, today = (msgspec.json.decode(layout.encode(each)) for each in (tick.commands, commands))
-        yield None if _close(logged, today) else Difference(entry.time, round(entry.time - start, 2), logged, today)
+            ticks = _replayed(entry, pipeline, config, log.format)
+        except (msgspec.DecodeError, msgspec.ValidationError, ValueError, KeyError, IndexError) as error:
+            where = f"the {entry.topic} at {entry.time - start:.2f} s"
+            raise UserError(f"{log.path}: {where} cannot be read: {error}") from error
+        if ticks:
+            logged, today = (msgspec.json.decode(layout.encode(each.commands)) for each in ticks)
+            yield None if _close(logged, today) else Difference(entry.time, round(entry.time - start, 2), logged, today)
+
+
+def _replayed(entry: Entry, pipeline: Pipeline, config: Config, log_format: int) -> tuple[Tick, Tick] | None:
+    """For a tick: as it was logged, and as it is decided today."""
+    if entry.topic == "dropped":
+        pipeline.mapper = None
+    elif entry.topic == "map" and pipeline.mapper is None:
+        pipeline.mapper = GroundMapper(config, msgspec.json.decode(entry.data, type=StoredMap))
+    elif entry.topic == "observation":
+        pipeline.observe(msgspec.json.decode(entry.data, type=Observation))
+    elif entry.topic == "tick":
+        tick = format_1.tick(entry.value) if log_format == 1 else msgspec.json.decode(entry.data, type=Tick)
+        pipeline.state = tick.before or pipeline.state
+        if not tick.observed:
+            pipeline.mapper = None
+        return tick, pipeline.decide(tick)
+    return None

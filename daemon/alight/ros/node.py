@@ -18,7 +18,7 @@ from visualization_msgs.msg import MarkerArray
 
 from ..cameras.frame import Frame
 from ..config import Config
-from ..daemon.alerting import Alerting
+from ..daemon.roles import role_for
 from ..daemon.vision import Vision
 from ..errors import UserError
 from ..links import bus
@@ -39,7 +39,7 @@ class Bridge(Node):  # type: ignore[misc]
     def __init__(self, config: Config, address: str) -> None:
         super().__init__("alight")
         self._daemon = address, config.zmq.key
-        self._vision, self._alerting = Vision(config, load_detector(config), live=True), Alerting(config)
+        self._vision, self._role = Vision(config, load_detector(config), live=True), role_for(config)
         self._stamper, self._numbers, self._advised = Stamper(), itertools.count(), 0.0
         self._outlets = {topic: self.create_publisher(kind, name, 10) for topic, (name, kind, _) in TOPICS.items()}
         self._json = self.create_publisher(String, "~/messages", 50)
@@ -80,7 +80,7 @@ class Bridge(Node):  # type: ignore[misc]
             self.get_logger().error(str(error), throttle_duration_sec=10)
             return
         vision_result = self._vision.place(self._vision.perceive(frame))
-        self._publish([vision_result.detections, *self._alerting.see(vision_result)], image.header)
+        self._publish([vision_result.detections, *self._role.see(vision_result)], image.header)
 
     def _watch(self) -> None:
         """Whoever follows the last advice must not fly on by it."""

@@ -33,7 +33,7 @@ class Intruder(Record, frozen=True):
         return self.sizes[-1][0]
 
 
-class State(Record, frozen=True):
+class SkyState(Record, frozen=True):
     intruders: tuple[Intruder, ...] = ()
     count: int = 0
 
@@ -75,7 +75,7 @@ def _heir(old: Intruder, free: dict[int, Target], now: float) -> Target | None:
     return None
 
 
-def step(state: State, now: float, seen: Sequence[Target]) -> State:
+def step(state: SkyState, now: float, seen: Sequence[Target]) -> SkyState:
     """Call once for each frame that the network saw."""
     free = {each.track: each for each in seen if each.label == "drone" and SHAPES[0] <= each.shape <= SHAPES[1]}
     matches = [free.pop(old.target.track, None) for old in state.intruders]
@@ -84,7 +84,7 @@ def step(state: State, now: float, seen: Sequence[Target]) -> State:
         for old, new in zip(state.intruders, matches, strict=True)
     ]
     intruders += [_update(Intruder(state.count + n, new, ()), new, now) for n, new in enumerate(free.values())]
-    return State(tuple(each for each in intruders if _worth_keeping(each, now)), state.count + len(free))
+    return SkyState(tuple(each for each in intruders if _worth_keeping(each, now)), state.count + len(free))
 
 
 def _worth_keeping(each: Intruder, now: float) -> bool:

@@ -6,7 +6,7 @@ import msgspec
 
 from ...messages import Preview
 
-FORMAT = 1
+FORMAT = 2
 METADATA = "alight"
 ENCODER = msgspec.json.Encoder(enc_hook=lambda value: value.item())  # a NumPy scalar
 
@@ -18,7 +18,7 @@ def schema(topic: str, value: object) -> tuple[str, bytes]:
         fields = {"timestamp": stamp, "frame_id": {"type": "string"}, "format": {"type": "string"}}
         fields["data"] = {"type": "string", "contentEncoding": "base64"}
         return "foxglove.CompressedImage", ENCODER.encode({"type": "object", "properties": fields})
-    if topic in ("command", "dropped"):
+    if topic in ("command", "dropped", "map"):
         return f"alight.{topic}", b'{"type": "object", "properties": {}}'
     whole = msgspec.json.schema(type(value))
 

@@ -35,8 +35,10 @@ class Log:
         if not isinstance(found, records.Metadata) or found.name != layout.METADATA:
             raise UserError(f"{path}: {'not written by alight' if self.whole else 'cut off before its first record'}")
         self.about: dict[str, str] = found.metadata
-        if (version := self.about.get("format")) != str(layout.FORMAT):
-            raise UserError(f"{path} has format {version}, and this alight reads {layout.FORMAT}: upgrade alight")
+        version = self.about.get("format")
+        if version not in map(str, range(1, layout.FORMAT + 1)):
+            raise UserError(f"{path} has format {version}, and this alight reads up to {layout.FORMAT}: upgrade alight")
+        self.format = int(self.about["format"])
 
     def config(self, settings: Sequence[str] = ()) -> Config:
         try:

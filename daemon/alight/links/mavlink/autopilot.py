@@ -175,6 +175,8 @@ class Autopilot:
             velocity=telemetry.velocity,
             origin=telemetry.origin,
             epoch=telemetry.epoch,
+            frame_shift=telemetry.frame_shift,
+            beam_length=telemetry.beam_length(now),
             failsafe=(heartbeat.system_status in FAILSAFE or critical) + critical,
             battery_seconds=seconds,
             sticks=sticks if len(sticks) == 4 else None,

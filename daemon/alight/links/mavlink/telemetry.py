@@ -7,7 +7,9 @@ from ...records import Origin, Vector
 from .wire import Message, mavlink
 
 FRESH = 1.5  # seconds
-JUMP = 3.0  # metres that no flight explains
+JUMP = 1.0  # metres that no flight explains, beyond what these two do
+CLOCK_ERROR = 0.15  # seconds
+MOST_ACCELERATION = 10.0  # m/s/s
 RECEIVER_FAILSAFE = 975  # microseconds; a receiver that drops its throttle below this has lost the pilot
 RESERVE_SECONDS = 30
 RESERVE_PERCENT, SECONDS_A_PERCENT = 10, 6.0  # as for an aircraft that flies ten minutes
@@ -48,6 +50,7 @@ class Telemetry:
         self.velocity: Vector = (0.0, 0.0, 0.0)
         self.origin: Origin | None = None
         self.epoch = self.reboots = 0
+        self.frame_shift: Vector = (0.0, 0.0, 0.0)
         self.heard = -math.inf
 
     def get(self, kind: str, now: float, within: float = FRESH) -> Message | None:
@@ -103,7 +106,11 @@ class Telemetry:
             gap = when - self.positions[-1][0]
             if gap < 0.04:
                 return
-            if gap < 0.5 and math.dist(self._reckon(when), position) > JUMP:
+            expected = self._reckon(when)
+            explained = math.hypot(*velocity) * CLOCK_ERROR + MOST_ACCELERATION * gap**2 / 2
+            if gap < FRESH and math.dist(expected, position) > JUMP + explained:
+                north, east, down = (a + b - c for a, b, c in zip(self.frame_shift, position, expected, strict=True))
+                self.frame_shift = north, east, down
                 self.epoch += 1
                 self.positions.clear()
         self.positions.append((when, *position))
@@ -127,8 +134,8 @@ class Telemetry:
             return None
         return self._reckon(now)
 
-    def ground_level(self, now: float) -> float | None:
-        """By the rangefinder, which ArduCopter reports even when it is out of range."""
+    def beam_length(self, now: float) -> float | None:
+        """Metres straight down now, by the rangefinder, which ArduCopter reports even when it is out of range."""
         beam, body = self.get("DISTANCE_SENSOR", now, 0.4), self.get("ATTITUDE", now)
         if (
             not (beam and body and self.positions)
@@ -136,8 +143,9 @@ class Telemetry:
             or not beam.min_distance < beam.current_distance < beam.max_distance
         ):
             return None
-        height = beam.current_distance / 100 * math.cos(body.roll) * math.cos(body.pitch)
-        return float(self._reckon(self.newest["DISTANCE_SENSOR"][0])[2] + height)
+        length = beam.current_distance / 100 * math.cos(body.roll) * math.cos(body.pitch)
+        sunk_since = self.velocity[2] * (now - self.newest["DISTANCE_SENSOR"][0])
+        return float(length - sunk_since)
 
     def channels(self, now: float) -> list[int | None] | None:
         """RC channels 1 to 18. After a loss ArduCopter repeats the last values, so the receiver's health decides."""

@@ -1,0 +1,1 @@
+"""Crowds in view, and under the aircraft."""

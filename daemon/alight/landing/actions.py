@@ -1,0 +1,63 @@
+"""What the landing remembers as it changes phase. The table in `rules` says when each is done."""
+
+from msgspec.structs import replace
+
+from .assessment import LIVING, Verdict
+from .situation import Situation
+from .state import LandingState, Phase, Reason
+
+MOST_TRIED = 16  # places remembered
+
+
+def nothing(s: Situation) -> LandingState:
+    return s.state
+
+
+def _choose(s: Situation, site: Verdict | None) -> LandingState:
+    assert site
+    return replace(s.state, site=site.place, site_cost=site.cost, veto=site.veto, waypoint=None, hold=s.position)
+
+
+def choose_safe_site(s: Situation) -> LandingState:
+    return replace(_choose(s, s.safe_site), changes_of_mind=0)
+
+
+def choose_least_bad_site(s: Situation) -> LandingState:
+    return _choose(s, s.least_bad_site)
+
+
+def change_site(s: Situation) -> LandingState:
+    return replace(_choose(s, s.safe_site), changes_of_mind=s.state.changes_of_mind + 1)
+
+
+def choose_refuge(s: Situation) -> LandingState:
+    return replace(s.state, site=s.refuge, waypoint=None, hold=s.position)
+
+
+def give_up_site(s: Situation) -> LandingState:
+    """Seen from higher up again, the map will soon forget what was wrong with a place that was seen from close by."""
+    state = s.state
+    seen_close = state.phase is not Phase.APPROACH and state.reason is not Reason.BLIND
+    if state.site and seen_close and state.veto not in LIVING:
+        state = replace(state, tried=(*state.tried, state.site)[-MOST_TRIED:])
+    return replace(state, site=None, waypoint=None, hold=s.position, travelling_at=s.now)
+
+
+def give_up_hidden_site(s: Situation) -> LandingState:
+    return replace(give_up_site(s), hidden_sites=s.state.hidden_sites + 1)
+
+
+def begin_descent(s: Situation) -> LandingState:
+    return replace(s.state, last_look_seconds=0.0, sinking_at=s.now)
+
+
+def abort(s: Situation) -> LandingState:
+    return replace(s.state, aborts=s.state.aborts + 1, hold=s.position)
+
+
+def stop_for_sight(s: Situation) -> LandingState:
+    return replace(s.state, waypoint=None, hold=s.position)
+
+
+def begin_steering(s: Situation) -> LandingState:
+    return replace(s.state, start=s.here, waypoint=None)

@@ -1,0 +1,236 @@
+"""The questions that the rules ask, in the order of the table in `rules`. Each one's name labels its edge."""
+
+import math
+
+from ..records import Blindness
+from .altitudes import least_travel_height
+from .assessment import LASTING, LIVING
+from .deadlines import LEAST_SECONDS, OVERTIME
+from .situation import ALTITUDE_TOLERANCE, Situation
+from .state import Phase, Reason
+
+NO_POSITION_SECONDS = 0.8  # less than either autopilot waits for a setpoint
+FLICKER_SECONDS = 0.5  # of blindness, which pause a descent but do not end it
+BLIND_SECONDS = 6.0  # to wait for sight to come back,
+DITCHING_BLIND_SECONDS = 2.0  # or when time is short
+CONFIRM_SECONDS = 1.0
+WAIT_SECONDS = 2.0
+UNSEEN_SITE_SECONDS = 2.0  # more than it takes to confirm one
+STOPPED_SECONDS = 3.0
+ARRIVED = 0.5  # metres
+STILL = 0.7  # m/s
+COMMIT_SLACK = 0.2  # metres, since the last of the descent is slow
+MOST_CHANGES_OF_MIND = 2
+MOST_ABORTS = 2  # after which a site is not waited for
+MOST_HIDDEN_SITES = 2
+BETTER = 5.0  # in cost, for a place to be worth changing to,
+BETTER_WHEN_DITCHING = 32.0
+MUCH_WORSE = 100.0  # and for one to be left with nothing better on offer
+
+
+# In any phase
+
+
+def on_the_ground(s: Situation) -> bool:
+    return not s.aircraft.flying
+
+
+def position_lost(s: Situation) -> bool:
+    return s.now - s.state.positioned_at > NO_POSITION_SECONDS
+
+
+def failsafe(s: Situation) -> bool:
+    return bool(s.aircraft.failsafe) and s.aircraft.can_steer
+
+
+def cannot_hold(s: Situation) -> bool:
+    """If alight died now, nothing would land the aircraft."""
+    return not s.aircraft.can_hold and s.aircraft.can_steer
+
+
+def guided_refused(s: Situation) -> bool:
+    return s.guided_refused
+
+
+def out_of_time(s: Situation) -> bool:
+    nothing_found = s.state.phase is Phase.SEARCH and s.ditching and s.seconds_in_phase > LEAST_SECONDS
+    looked = not s.is_above(s.state.altitudes.look)
+    return s.now > s.state.deadlines.last_moment or (nothing_found and looked and not s.assessment.sites)
+
+
+def out_of_time_and_steerable(s: Situation) -> bool:
+    return out_of_time(s) and s.aircraft.can_steer
+
+
+# Blindness
+
+
+def _blind_for(s: Situation, seconds: float) -> bool:
+    if s.blindness is None or s.now - s.state.sighted_at <= seconds:
+        return False
+    # A picture with no detail may be of calm water, so a search with nowhere to fall back on flies on a little.
+    return not (s.blindness is Blindness.NO_DETAIL and s.refuge is None and s.blind_metres_left > 0)
+
+
+def _given_up_on_sight(s: Situation) -> bool:
+    return _blind_for(s, DITCHING_BLIND_SECONDS if s.ditching else BLIND_SECONDS)
+
+
+def _heading_for_refuge(s: Situation) -> bool:
+    return s.state.reason is Reason.LANDING_BLIND and s.veto not in LIVING
+
+
+def blind_with_nowhere_better(s: Situation) -> bool:
+    if not _given_up_on_sight(s):
+        return False
+    refuge = s.state.site if _heading_for_refuge(s) else s.refuge
+    return refuge is None or s.metres_to(refuge) < ARRIVED or s.blind_metres_left < -ARRIVED
+
+
+def blind_with_a_refuge(s: Situation) -> bool:
+    new = s.state.reason is not Reason.LANDING_BLIND or (s.veto in LIVING and s.refuge != s.state.site)
+    return _given_up_on_sight(s) and new
+
+
+def blind(s: Situation) -> bool:
+    return _blind_for(s, FLICKER_SECONDS) and s.state.reason is not Reason.LANDING_BLIND
+
+
+# Choosing a site
+
+
+def safe_site_found(s: Situation) -> bool:
+    return s.blindness is None and s.safe_site is not None
+
+
+def least_bad_site_will_do(s: Situation) -> bool:
+    return s.blindness is None and s.least_bad_site is not None
+
+
+def site_spoiled(s: Situation) -> bool:
+    """The later it is, the more it takes to leave a site."""
+    verdict = s.verdict
+    if verdict is None or verdict.veto is None or (s.blindness and verdict.veto not in LIVING):
+        return False
+    if s.blindness and s.state.reason is Reason.LANDING_BLIND:
+        return False
+    if not s.ditching:
+        return not (s.settling and verdict.tolerable)
+    living = verdict.veto in LIVING
+    if living and verdict.cost > s.state.site_cost + MUCH_WORSE:
+        return True
+    other = s.least_bad_site
+    worth_the_time = living or s.state.deadlines.last_moment - s.now > OVERTIME / 2
+    return other is not None and worth_the_time and other.cost < verdict.cost - BETTER_WHEN_DITCHING
+
+
+def way_blocked(s: Situation) -> bool:
+    return s.verdict is not None and not s.verdict.route.in_fence and not s.ditching and s.blindness is None
+
+
+def much_better_site(s: Situation) -> bool:
+    if s.state.changes_of_mind >= MOST_CHANGES_OF_MIND or s.ditching or s.blindness:
+        return False
+    return s.verdict is not None and s.safe_site is not None and s.safe_site.cost < s.verdict.cost - BETTER
+
+
+def _high_enough_to_look_around(s: Situation) -> bool:
+    wide_view = s.height is not None and s.height > least_travel_height(s.settings) - ALTITUDE_TOLERANCE
+    return wide_view or not s.is_below(s.state.altitudes.look)
+
+
+def above_the_site(s: Situation) -> bool:
+    at_height = _high_enough_to_look_around(s) and not s.is_above(s.state.altitudes.look)
+    still = math.hypot(*s.aircraft.velocity[:2]) < STILL
+    return s.blindness is None and s.metres_to(s.state.site) < ARRIVED and at_height and still
+
+
+# Looking at it
+
+
+def _watched(s: Situation) -> bool:
+    seen = s.blindness is None and s.verdict is not None and s.verdict.in_view and s.height is not None
+    return seen and s.assessment.time - s.state.since >= CONFIRM_SECONDS
+
+
+def watched_and_clear(s: Situation) -> bool:
+    return _watched(s) and s.veto is None
+
+
+def watched_and_least_bad(s: Situation) -> bool:
+    return _watched(s) and s.veto is not None
+
+
+def site_out_of_view(s: Situation) -> bool:
+    patience = s.stale_seconds + UNSEEN_SITE_SECONDS * (s.state.phase is Phase.CONFIRM)
+    return s.blindness is None and s.now - max(s.state.site_in_view_at, s.state.since) > patience
+
+
+def no_site_stays_in_view(s: Situation) -> bool:
+    """Part of the picture is dead, so hovering on would only spend the battery."""
+    return site_out_of_view(s) and (s.state.hidden_sites >= MOST_HIDDEN_SITES or s.ditching)
+
+
+# Coming down
+
+
+def _low(s: Situation) -> bool:
+    """By the height at capture, so that every frame from above the commit height has been looked at."""
+    height = s.assessment.height
+    return s.blindness is None and height is not None and height <= s.settings.commit_height + COMMIT_SLACK
+
+
+def at_commit_height(s: Situation) -> bool:
+    return _low(s) and s.assessment.height_confirmed
+
+
+def at_commit_height_and_clear(s: Situation) -> bool:
+    return at_commit_height(s) and s.veto is None and s.state.reason is Reason.CLEAR
+
+
+def descent_stopped(s: Situation) -> bool:
+    """Something holds the aircraft up, which is likely the ground. Only the autopilot's landing disarms there."""
+    return s.now - s.state.sinking_at > STOPPED_SECONDS and not _low(s)
+
+
+def height_unknown(s: Situation) -> bool:
+    unconfirmed = _low(s) and s.now - s.state.sinking_at > STOPPED_SECONDS
+    return s.blindness is None and (s.height is None or unconfirmed)
+
+
+# After an abort, or blindness
+
+
+def back_up(s: Situation) -> bool:
+    return _high_enough_to_look_around(s)
+
+
+def _waited(s: Situation) -> bool:
+    """A picture with no detail gets this far only if the search is to fly on."""
+    can_go_on = s.blindness is None or (s.blindness is Blindness.NO_DETAIL and not _blind_for(s, 0))
+    return can_go_on and (s.seconds_in_phase >= WAIT_SECONDS or s.ditching)
+
+
+def sight_is_back(s: Situation) -> bool:
+    return _waited(s) and s.state.reason is Reason.BLIND and s.blindness is None and s.state.site is not None
+
+
+def site_clear_again(s: Situation) -> bool:
+    worth_another_try = s.state.aborts < MOST_ABORTS and s.state.veto not in LASTING
+    clear = s.blindness is None and s.verdict is not None and s.verdict.veto is None
+    return _waited(s) and s.state.site is not None and clear and worth_another_try
+
+
+def waited_in_vain(s: Situation) -> bool:
+    return _waited(s)
+
+
+# Steering the autopilot's own landing
+
+
+def steering_time_spent(s: Situation) -> bool:
+    return s.state.steered_seconds > s.settings.steer_seconds
+
+
+def picture_and_motion_disagree(s: Situation) -> bool:
+    return s.blindness is Blindness.DISAGREES and not s.assessment.people_near

@@ -1,0 +1,134 @@
+"""The landing's part of the vision process: one perceived frame in, one `Observation` out.
+
+It keeps nothing that a restart would miss. All that must be remembered is in `mapper`, on the flight side.
+"""
+
+import cv2
+import numpy as np
+from msgspec.structs import replace
+
+from ..arrays import Array
+from ..config import Config
+from ..engines.bundle import ModelCapabilities
+from ..geometry.view import View
+from ..labels import TERRAIN
+from ..perception.oddities import SQUARE, Oddities, OddityCheck, shadows
+from ..perception.scene import Perceived
+from ..perception.visibility import StaleBlocks, legible
+from ..records import Blindness, Observation, VisionRequest
+from .freeze import FreezeCheck
+from .observation import HAZARD_BOX, GroundGrids, Kind
+
+OBSTACLE = TERRAIN.index("obstacle")
+FROZEN_SHARE = 0.8  # of the picture; if more is stale, the rest is an overlay
+LEAST_USABLE_SHARE = 0.1
+BEYOND_DOUBT = 0.6  # a score that no shadow reaches
+SHADOW_SPAN = 3.0  # rotor radii
+MOVING_SHARE = 0.08  # of a box
+MOVER_AREA = 0.04  # square metres
+LEAST_MOVER_PIXELS = 3
+BESIDE_OPEN_GROUND = 4  # pixels
+AROUND_A_BOX = 2
+
+
+class Observer:
+    def __init__(self, config: Config, capabilities: ModelCapabilities) -> None:
+        self._config = config
+        self._capabilities = capabilities
+        self._oddities = OddityCheck()
+        self._stale_blocks = StaleBlocks()
+        self._freeze = FreezeCheck()
+
+    def observe(self, seen: Perceived, view: View | None, request: VisionRequest, period: float) -> Observation:
+        time = seen.frame.time
+        if view is None or request.aircraft is None:
+            return Observation(time, period, seen.blind or Blindness.NO_POSE)
+        observation = Observation(time, period, seen.blind, view.pose, request.aircraft.epoch)
+        if not request.aircraft.flying:
+            return observation
+        if "person" not in self._capabilities.labels:
+            return replace(observation, crowd_in_view=bool(seen.network.crowd and seen.network.crowd.present))
+        if seen.blind:
+            return observation
+
+        stale = self._stale_blocks(seen.thumbnail, time)
+        motion = _ground_motion(seen)
+        if self._freeze(seen, view, request) or stale.mean() > FROZEN_SHARE:
+            return replace(observation, blind=Blindness.FROZEN)
+
+        chances = seen.network.terrain_chances()
+        below = chances[chances.shape[0] // 2, chances.shape[1] // 2]
+        height = 0.0 if request.ground_level is None else request.ground_level - float(view.position[2])
+        metres_a_pixel = height / view.focal * view.size[0] / seen.thumbnail.shape[1] if height > 0 else None
+        usable = legible(seen.grey, metres_a_pixel) & ~stale
+        grids = self._grids(seen, chances, usable, motion, metres_a_pixel) if metres_a_pixel else None
+        return replace(
+            observation,
+            blind=Blindness.NO_DETAIL if usable.mean() < LEAST_USABLE_SHARE else None,
+            reach=(self._capabilities.thresholds.ground_sample or 0) * view.focal * seen.network.detail,
+            previous_time=seen.before.time if seen.before else None,
+            motion=None if motion is None else tuple(motion.ravel().tolist()),
+            open_below=not self._capabilities.terrain or bool(below[OBSTACLE] < 0.5),
+            crowd_in_view=len(seen.counted) >= self._config.crowd.people,
+            ground=grids.pack() if grids else None,
+        )
+
+    def _grids(
+        self, seen: Perceived, chances: Array, usable: Array, motion: Array | None, metres_a_pixel: float
+    ) -> GroundGrids:
+        """`metres_a_pixel` is the thumbnail's."""
+        odd = self._oddities(seen.thumbnail, seen.frame.time, motion, metres_a_pixel)
+        shrink = seen.frame.size[0] / seen.thumbnail.shape[1]
+        named = seen.suspects
+        movers = _movers(odd, chances, named[:, :4] / shrink, MOVER_AREA / metres_a_pixel**2) * shrink
+        is_person = named[:, 5] == self._capabilities.labels.index("person")
+
+        hazards = np.zeros(len(named) + len(movers), HAZARD_BOX)
+        hazards["box"] = np.concatenate([named[:, :4], movers])
+        hazards["kind"] = Kind.MOVER
+        hazards["kind"][: len(named)] = np.where(is_person, Kind.PERSON, Kind.VEHICLE)
+        hazards["sure"] = True
+        hazards["sure"][: len(named)] = self._scores_well(seen, metres_a_pixel / shrink) | _moves(named / shrink, odd)
+        return GroundGrids(chances[..., :OBSTACLE], usable & ~odd.airframe, odd.unexplained | odd.moving, hazards)
+
+    def _scores_well(self, seen: Perceived, metres_a_pixel: float) -> Array:
+        """Which boxes score enough to abort for, and are not the aircraft's own shadow."""
+        boxes = seen.suspects
+        small = seen.network.small
+        sure = boxes[:, 4] >= self._capabilities.thresholds.abort
+        span = (boxes[:, 2:4] - boxes[:, :2]).max(1) * metres_a_pixel
+        doubted = sure & (boxes[:, 4] < BEYOND_DOUBT) & (span < SHADOW_SPAN * self._config.landing.rotor_radius)
+        sure[doubted] = ~shadows(small, boxes[doubted, :4] * small.shape[1] / seen.frame.size[0])
+        return np.asarray(sure)
+
+
+def _ground_motion(seen: Perceived) -> Array | None:
+    """How the ground itself moved. A crowd on the march would outvote it, so people and vehicles are left out."""
+    if seen.matches is None:
+        return None
+    on_the_ground = seen.matches.clear_of(seen.suspects[:, :4] * seen.thumbnail.shape[1] / seen.frame.size[0])
+    return seen.motion if len(on_the_ground.after) == len(seen.matches.after) else on_the_ground.homography()
+
+
+def _moves(boxes: Array, odd: Oddities) -> Array:
+    """Which boxes, in the thumbnail's pixels, hold something that moves against the ground."""
+    rows, columns = odd.moving.shape
+    sums = cv2.integral(odd.moving.view(np.uint8))
+    corners = boxes[:, :4].astype(int) + np.array([0, 0, 1, 1])
+    x0, y0, x1, y1 = np.minimum(corners, (columns, rows) * 2).T
+    moving = sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
+    return np.asarray(moving > MOVING_SHARE * (x1 - x0) * (y1 - y0))
+
+
+def _movers(odd: Oddities, chances: Array, named: Array, least_area: float) -> Array:
+    """Boxes for things that both move and stand out, on or beside open ground, and that have no name."""
+    candidates = odd.moving & odd.unexplained
+    if not candidates.any():
+        return np.zeros((0, 4))
+    open_ground = cv2.resize(chances[..., OBSTACLE], candidates.shape[::-1]) < 0.5
+    mask = candidates & cv2.dilate(open_ground.view(np.uint8), SQUARE, iterations=BESIDE_OPEN_GROUND)
+    for x0, y0, x1, y1 in named.astype(int).tolist():
+        mask[max(y0 - AROUND_A_BOX, 0) : y1 + AROUND_A_BOX + 1, max(x0 - AROUND_A_BOX, 0) : x1 + AROUND_A_BOX + 1] = 0
+    stats = np.asarray(cv2.connectedComponentsWithStats(mask)[2][1:])
+    stats = stats[stats[:, cv2.CC_STAT_AREA] >= max(least_area, LEAST_MOVER_PIXELS)]
+    return np.column_stack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]).astype(float)

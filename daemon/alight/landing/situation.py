@@ -1,0 +1,126 @@
+"""All that the landing knows at one tick, and the choices that follow from it."""
+
+import math
+from dataclasses import dataclass
+
+from ..config import Landing as Settings
+from ..records import Aircraft, Blindness, Point, Vector, stale_after
+from .assessment import LASTING, LIVING, GroundAssessment, Verdict, Veto
+from .state import LandingState
+
+ALTITUDE_TOLERANCE = 1.0  # metres
+SAME_PLACE = 2.5
+TRIED_COST = 16.0  # that each failed try adds to a place
+MOST_BLIND_METRES = 45.0  # short of 50 by what it takes to stop
+LAST_LOOK_ABOVE_COMMIT = 2.5  # metres
+
+
+@dataclass(frozen=True)
+class Situation:
+    state: LandingState
+    now: float
+    aircraft: Aircraft
+    assessment: GroundAssessment
+    settings: Settings
+    guided_refused: bool = False
+
+    # Where the aircraft is
+
+    @property
+    def position(self) -> Vector:
+        return self.aircraft.position or self.state.position
+
+    @property
+    def here(self) -> Point:
+        return self.position[:2]
+
+    @property
+    def height(self) -> float | None:
+        return None if self.assessment.level is None else self.assessment.level - self.position[2]
+
+    def metres_to(self, place: Point | None) -> float:
+        return math.inf if place is None else math.dist(self.here, place)
+
+    def is_above(self, altitude: float) -> bool:
+        return self.position[2] < altitude - ALTITUDE_TOLERANCE
+
+    def is_below(self, altitude: float) -> bool:
+        return self.position[2] > altitude + ALTITUDE_TOLERANCE
+
+    @property
+    def last_look_height(self) -> float:
+        return self.settings.commit_height + LAST_LOOK_ABOVE_COMMIT
+
+    # Time
+
+    @property
+    def seconds_in_phase(self) -> float:
+        return self.now - self.state.since
+
+    @property
+    def settling(self) -> bool:
+        return self.now > self.state.deadlines.settle
+
+    @property
+    def ditching(self) -> bool:
+        return self.now > self.state.deadlines.ditch
+
+    # What the camera shows
+
+    @property
+    def stale_seconds(self) -> float:
+        return stale_after(self.assessment.period)
+
+    @property
+    def blindness(self) -> Blindness | None:
+        stale = self.now - self.assessment.time > self.stale_seconds
+        return Blindness.CAMERA_LOST if stale else self.assessment.blind
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """On the site, or else on a search's waypoint."""
+        goal = self.assessment.goal
+        return goal if goal and goal.place == (self.state.site or self.state.waypoint) else None
+
+    @property
+    def veto(self) -> Veto | None:
+        return self.verdict.veto if self.verdict and self.state.site else None
+
+    # Choices
+
+    def _tries(self, site: Verdict) -> int:
+        return sum(math.dist(site.place, old) < SAME_PLACE for old in self.state.tried)
+
+    @property
+    def _untried_sites(self) -> list[Verdict]:
+        return [site for site in self.assessment.sites if site.route.in_fence and not self._tries(site)]
+
+    @property
+    def safe_site(self) -> Verdict | None:
+        return next((site for site in self._untried_sites if site.veto is None), None)
+
+    @property
+    def least_bad_site(self) -> Verdict | None:
+        """Of those that the time allows."""
+        if self.ditching:
+            return min(self.assessment.sites, key=lambda site: site.cost + TRIED_COST * self._tries(site), default=None)
+        return next((site for site in self._untried_sites if site.tolerable and self.settling), None)
+
+    @property
+    def blind_metres_left(self) -> float:
+        return MOST_BLIND_METRES - self.state.blind_metres
+
+    @property
+    def refuge(self) -> Point | None:
+        """Where to land blind: the site, a safe one on the map, the safe point, or the least bad on the map."""
+        if self.blindness is Blindness.DISAGREES and not self.assessment.people_near:
+            return None  # the fault may be the compass's or the GPS's, so only people are worth moving for
+        spoiled = self.veto in (*LIVING, *LASTING, Veto.FENCE)
+        remembered = [site for site in self.assessment.sites if site.route.in_fence]
+        places = (
+            None if spoiled else self.state.site,
+            *(site.place for site in remembered if site.veto is None),
+            self.aircraft.safe_point,
+            *(site.place for site in remembered if self.blindness is not Blindness.NO_DETAIL or site.tolerable),
+        )
+        return next((place for place in places if self.metres_to(place) <= self.blind_metres_left), None)
