@@ -208,6 +208,13 @@ class Flight(Message):
     conditions: dict[str, float | bool]
     blind_nearest_person: float | None  # had the aircraft come straight down from the trigger
     blind_safe_ground: bool | None
+    condition: str = "plain"
+    called_clear: bool = False
+    climbed: float = 0.0  # the most metres of true altitude above the trigger's
+    commit_height: float | None = None  # the true one
+    blind_metres: float = 0.0  # flown level while the camera really showed nothing
+    lowest_abort_height: float | None = None
+    failures: list[str] = []
 
 
 class Pursuit(Message):

@@ -124,7 +124,10 @@ def build_parser() -> Parser:
     sim.add_argument(
         "--width", metavar="METRES", type=_between(float, 5, 2000), help="how wide the picture's ground is"
     )
-    sim.add_argument("--flights", metavar="N", type=_between(int, 1, 100_000), default=10)
+    sim.add_argument("--flights", metavar="N", type=_between(int, 1, 100_000), default=10, help="of each condition")
+    sim.add_argument("--condition", metavar="NAME", help="what goes wrong: names with commas, or all (default: plain)")
+    sim.add_argument("--list", action="store_true", help="show the conditions, and fly none")
+    sim.add_argument("--out", metavar="DIR", type=Path, help="folder for each failed flight's log and track")
     sim.add_argument("--seed", metavar="N", type=_between(int, 0, 2**32), default=0, help="of the first flight")
     calibrate = add("calibrate", "find the camera's field of view, mount and delay in flight", "--camera", "--mavlink")
     calibrate.add_argument("--seconds", type=_between(float, 15, 600), default=40, help="of flight to record")

@@ -2,6 +2,10 @@
 
 import argparse
 import logging
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec.structs import replace
 from tqdm import tqdm
@@ -9,12 +13,16 @@ from tqdm import tqdm
 from ..cameras.files import Recording
 from ..config import Config
 from ..errors import UserError
-from ..messages import Flight, Passage, Stamper
+from ..messages import Flight, Message, Passage, Stamper
 from ..perception.models import load_detector
-from ..sim.flights import NEAR, fly
+from ..sim.conditions.catalogue import CONDITIONS, PLAIN, named
+from ..sim.conditions.stage import Condition
+from ..sim.flights import fly
 from ..sim.ground import Ground
 from ..sim.passage import traverse
 from ..sim.pursuit import pursue
+from ..sim.table import table
+from ..sim.witness import NEAR
 from .text import line
 
 log = logging.getLogger(__name__)
@@ -57,21 +65,65 @@ def _passages(runs: list[Passage]) -> str:
     )
 
 
-def main(args: argparse.Namespace, config: Config) -> int:
-    config, role = replace(config, cameras={}), config.camera.role
-    ground, detector, stamper, results = _ground(args), load_detector(config), Stamper(), []
-    if ground and role != "ground":
-        raise UserError(f"--ground is for landings, not for --role {role}")
+def _list_conditions() -> None:
+    width = max(map(len, CONDITIONS))
+    for name, condition in CONDITIONS.items():
+        remark = " Not with --ground." if condition.needs_park else ""
+        print(f"{name:{width}}  {condition.sentence}{remark}")
+
+
+def _refuse_landing_options(args: argparse.Namespace, role: str) -> None:
+    for option in "ground", "condition", "out":
+        if getattr(args, option) is not None:
+            raise UserError(f"--{option} is for landings, not for --role {role}")
+
+
+def _check_folder(folder: Path) -> None:
+    """Now, rather than at the first failure of a long run."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UserError(f"--out {folder}: {error.strerror}") from error
+
+
+def _fly_each(args: argparse.Namespace, config: Config, conditions: list[Condition]) -> Iterator[Message]:
+    role = config.camera.role
+    ground = _ground(args)
+    detector = load_detector(config)
     if detector.capabilities.landing_gap and role == "ground":
         raise UserError(f"{config.model} cannot support a landing: {detector.capabilities.landing_gap}")
+    if args.out:
+        _check_folder(args.out)
+    for condition in conditions:
+        for seed in range(args.seed, args.seed + args.flights):
+            if role == "ground":
+                yield fly(seed, config, detector, ground, condition, args.out)
+            elif role == "sky":
+                yield pursue(seed, config, detector)
+            else:
+                yield traverse(seed, config, detector)
+
+
+def main(args: argparse.Namespace, config: Config) -> int:
+    if args.list:
+        _list_conditions()
+        return 0
+    config = replace(config, cameras={})
+    if config.camera.role != "ground":
+        _refuse_landing_options(args, config.camera.role)
+    conditions = [PLAIN] if args.condition is None else named(args.condition, on_photograph=args.ground is not None)
     logging.getLogger("alight.daemon").setLevel(logging.WARNING)
-    for seed in tqdm(range(args.seed, args.seed + args.flights), unit="flight", disable=None, leave=False):
-        other = pursue if role == "sky" else traverse
-        results.append(fly(seed, config, detector, ground) if role == "ground" else other(seed, config, detector))
+    stamper = Stamper()
+    results = []
+    total = len(conditions) * args.flights
+    for result in tqdm(_fly_each(args, config, conditions), total=total, unit="flight", disable=None, leave=False):
+        results.append(result)
         with tqdm.external_write_mode():
-            print(line(stamper.stamp(results[-1]), args.json), flush=True)
+            print(line(stamper.stamp(result), args.json), flush=True)
     if flights := [each for each in results if isinstance(each, Flight)]:
         log.info("%s", summary(flights))
+        print(table(flights), file=sys.stderr if args.json else sys.stdout)
     if runs := [each for each in results if isinstance(each, Passage)]:
         log.info("%s", _passages(runs))
     return 0

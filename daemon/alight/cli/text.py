@@ -63,7 +63,10 @@ def describe(message: dict[str, Any]) -> str:
             ]
             outcome = f"landed on {ground} after {message['seconds']} s" if message["landed"] else "DID NOT LAND"
             nearest = _metres(message["nearest_person"])
-            return f"flight {message['seed']}: {outcome}, {message['aborts']} aborts, nearest person {nearest}"
+            name = f"flight {message['seed']} ({message['condition']})"
+            call = "called clear" if message["called_clear"] else f"forced ({message['reason']})"
+            failures = f"; FAILED: {', '.join(message['failures'])}" if message["failures"] else ""
+            return f"{name}: {outcome}, {call}, {message['aborts']} aborts, nearest person {nearest}{failures}"
     return str(message)
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 GRAVITY, DRAG = 9.81, 0.25
 MOST_ACCELERATION, RESPONSE, LAG = 2.5, 2.0, 0.15
+GUST_SHARE = 0.2  # of the wind's speed
+GUST_SECONDS = 2.0
 
 
 @dataclass
@@ -37,10 +39,23 @@ class Body:
         """`level` is the ground's, in metres below home. `error` is the spread of the estimated position."""
         self.place, self.down, self.yaw, self.level = place, level - height, yaw, level
         self.velocity, self.sink = 0j, 0.0
-        self._wind, self._thrust = wind, -DRAG * wind
+        self.rise = 0j  # metres that the ground rises for each metre north and east
+        self.place_shift = 0j  # these two are added to the estimate
+        self.down_shift = 0.0
         self._rng = random.Random(seed)
-        self._gust = Drift(0.2 * abs(wind), 2.0)
+        self.set_wind(wind)
         self._errors = Drift(error, 60.0), Drift(error / 2, 60.0), Drift(error / 40, 5.0)  # place; height and yaw; tilt
+
+    def set_wind(self, wind: complex) -> None:
+        self._wind = wind
+        self._thrust = -DRAG * wind
+        self._gust = Drift(GUST_SHARE * abs(wind), GUST_SECONDS)
+
+    def set_drift(self, level: float, vertical: float | None) -> None:
+        """The spread of the estimated place and, unless it is None, of the estimated height and heading."""
+        self._errors[0].sigma = level
+        if vertical is not None:
+            self._errors[1].sigma = vertical
 
     @property
     def height(self) -> float:
@@ -54,7 +69,9 @@ class Body:
     @property
     def estimate(self) -> tuple[complex, float]:
         """Where the autopilot believes it is."""
-        return self.place + self._errors[0].value, self.down + self._errors[1].value.real
+        place = self.place + self._errors[0].value + self.place_shift
+        down = self.down + self._errors[1].value.real + self.down_shift
+        return place, down
 
     @property
     def estimated_attitude(self) -> tuple[float, float, float]:
@@ -71,6 +88,7 @@ class Body:
         self.velocity += (self._thrust + DRAG * (air - self.velocity)) * dt
         self.sink += limit((sink - self.sink) * 4, MOST_ACCELERATION).real * dt
         self.place, self.down = self.place + self.velocity * dt, self.down + self.sink * dt
+        self.level -= (self.velocity * self.rise.conjugate()).real * dt
         if self.height <= 0:
             self.down, self.velocity, self.sink = self.level, 0j, 0.0
 

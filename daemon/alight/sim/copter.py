@@ -4,16 +4,14 @@ tests/test_sitl.py runs the real one, and tests/test_flights.py runs the same ca
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..geometry.angles import pitch_and_yaw
-from ..geometry.poses import from_quaternion
-from ..geometry.view import rotation
 from ..links.mavlink.triggers import COMPONENT
 from ..links.mavlink.wire import Message, Wire, mavlink
 from ..records import Origin
+from . import earth, rotations
 from .body import Body, limit
 from .copter_telemetry import TELEMETRY
 from .gimbal import Gimbal
@@ -23,11 +21,13 @@ HOME = Origin(47.3977, 8.5456, 488.0)
 SYSTEM = 1
 PARAMETERS = {
     "SCR_ENABLE": 1.0, "PLND_ENABLED": 1.0, "PLND_TYPE": 1.0, "PLND_STRICT": 0.0, "PLND_EST_TYPE": 0.0,
-    "LAND_REPOSITION": 1.0, "FS_OPTIONS": 28.0, "FLTMODE_CH": 5.0,
+    "LAND_REPOSITION": 1.0, "FS_OPTIONS": 28.0, "FLTMODE_CH": 5.0, "LAND_SPEED": 50.0,
     "FENCE_ENABLE": 0.0, "FENCE_TYPE": 7.0, "FENCE_RADIUS": 300.0, "FENCE_ALT_MAX": 100.0,
 }  # fmt: skip
 SCRIPT_SILENCE, TARGET_SILENCE, FAILSAFE_PAUSE, SWITCH_DEBOUNCE = 1.5, 2.0, 4.0, 0.2
 SWITCH_MODES = LOITER, ALT_HOLD  # with the mode switch low and high
+SLOW_BELOW = 10.0  # metres, under which LAND sinks at LAND_SPEED
+FAST_SINK = 1.5  # m/s
 
 
 class Copter:
@@ -41,6 +41,7 @@ class Copter:
         self.battery, self.failsafe = 80.0, False
         self.rangefinder, self.reports_truth = False, True
         self.gimbal: Gimbal = Gimbal()
+        self.falsify: Callable[[Message], None] = lambda message: None  # may change each message as it leaves
         self._target = body.estimate
         self._heard = self._steered = self._failed = self._touched = -math.inf
         self._switch, self._switch_moved, self._nudged = self.channels[4], math.inf, False
@@ -48,6 +49,7 @@ class Copter:
         self._due: dict[int, float] = {}
 
     def send(self, message: Message, system: int = SYSTEM, component: int = 1) -> None:
+        self.falsify(message)
         self._wire.send(message, system, component)
 
     def trigger(self, land: bool = True) -> None:
@@ -62,6 +64,11 @@ class Copter:
             self._heard = -math.inf if self.mode == GUIDED else self._heard
             self.mode, self._target, self._nudged = mode, (place + self.body.velocity * 0.7, down), False
             self._due[mavlink.MAVLINK_MSG_ID_HEARTBEAT] = 0.0
+
+    def reset_estimator(self, jump: complex) -> None:
+        """The estimate jumps. ArduCopter moves its own target with it, so the aircraft stays where it is."""
+        self.body.place_shift += jump
+        self._target = self._target[0] + jump, self._target[1]
 
     def drain_battery(self) -> None:
         """The critical battery failsafe. It fires once, and any later change of mode cancels its landing."""
@@ -117,7 +124,8 @@ class Copter:
         chasing = self.time - self._steered < TARGET_SILENCE and abs(offset) > 2.5
         height = self.body.height if self.rangefinder else -down
         paused = chasing or self.time - self._failed < FAILSAFE_PAUSE
-        return limit(offset * 0.7, 3), 0.0 if paused else 1.5 if height > 10 else 0.5
+        sink = FAST_SINK if height > SLOW_BELOW else self.parameters["LAND_SPEED"] / 100
+        return limit(offset * 0.7, 3), 0.0 if paused else sink
 
     def _handle(self, message: Message) -> Iterator[Message]:
         kind = message.get_type()
@@ -126,10 +134,11 @@ class Copter:
             if self.mode == GUIDED:
                 self._target = complex(message.x, message.y), message.z
         elif kind == "LANDING_TARGET" and self.mode == LAND and self.parameters["PLND_ENABLED"] and not self._nudged:
-            north, east, _ = rotation(*self.body.estimated_attitude) @ np.array([message.x, message.y, message.z])
+            turn = rotations.from_angles(*self.body.estimated_attitude)
+            north, east, _ = turn @ np.array([message.x, message.y, message.z])
             self._target, self._steered = (self.body.estimate[0] + complex(north, east), 0.0), self.time
         elif kind == "GIMBAL_MANAGER_SET_ATTITUDE":
-            self.gimbal.target = pitch_and_yaw(tuple(from_quaternion(message.q)[:, 0]), 0)
+            self.gimbal.target = rotations.pointing(rotations.from_quaternion(message.q))
         elif kind == "PARAM_REQUEST_READ" and message.param_id in self.parameters:
             yield mavlink.MAVLink_param_value_message(
                 message.param_id.encode(), self.parameters[message.param_id], 9, 0, 0
@@ -147,7 +156,7 @@ class Copter:
             self.set_mode(int(order.param2))
         elif order.command == mavlink.MAV_CMD_DO_REPOSITION:
             self.set_mode(GUIDED)
-            self._target = complex(*HOME.local(order.x / 1e7, order.y / 1e7)), HOME.alt - order.z
+            self._target = earth.to_metres(HOME, order.x / 1e7, order.y / 1e7), HOME.alt - order.z
         elif order.command == mavlink.MAV_CMD_DO_GIMBAL_MANAGER_PITCHYAW:
             self.gimbal.target = order.param1, order.param2
         elif order.command == mavlink.MAV_CMD_DO_GIMBAL_MANAGER_CONFIGURE:

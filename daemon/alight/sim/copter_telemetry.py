@@ -6,13 +6,15 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ..links.mavlink.telemetry import DOWN, quaternion
 from ..links.mavlink.wire import Message, mavlink
+from .earth import to_degrees
+from .rotations import to_quaternion
 
 if TYPE_CHECKING:
     from .copter import Copter
 
 RANGE_CM = 20, 4000
+DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_270
 
 
 def _ms(copter: Copter) -> int:
@@ -36,10 +38,10 @@ def _local_position(copter: Copter) -> Message:
 
 def _global_position(copter: Copter) -> Message:
     place, down = copter.body.estimate
-    at = copter.origin.locate(place.real, place.imag)
+    lat, lon = to_degrees(copter.origin, place)
     heights = round((copter.origin.alt - down) * 1000), round(-down * 1000)
     return mavlink.MAVLink_global_position_int_message(
-        _ms(copter), round(at.lat * 1e7), round(at.lon * 1e7), *heights, 0, 0, 0, 65535
+        _ms(copter), round(lat * 1e7), round(lon * 1e7), *heights, 0, 0, 0, 65535
     )
 
 
@@ -69,17 +71,17 @@ def _landed_state(copter: Copter) -> Message:
 
 def _truth(copter: Copter) -> Message | None:
     body = copter.body
-    at = copter.origin.locate(body.place.real, body.place.imag, body.down)
-    pose = *quaternion(*body.attitude), *body.attitude, *[0] * 6, at.lat, at.lon, at.alt
+    lat, lon = to_degrees(copter.origin, body.place)
+    pose = *to_quaternion(*body.attitude), *body.attitude, *[0] * 6, lat, lon, copter.origin.alt - body.down
     return (
-        mavlink.MAVLink_sim_state_message(*pose, *[0] * 5, round(at.lat * 1e7), round(at.lon * 1e7))
+        mavlink.MAVLink_sim_state_message(*pose, *[0] * 5, round(lat * 1e7), round(lon * 1e7))
         if copter.reports_truth
         else None
     )
 
 
 def _gimbal_attitude(copter: Copter) -> Message:
-    turn = quaternion(0, math.radians(copter.gimbal.pitch), math.radians(copter.gimbal.yaw))
+    turn = to_quaternion(0, math.radians(copter.gimbal.pitch), math.radians(copter.gimbal.yaw))
     from_the_nose = 32
     return mavlink.MAVLink_gimbal_device_attitude_status_message(0, 0, _ms(copter), from_the_nose, turn, 0, 0, 0, 0)
 

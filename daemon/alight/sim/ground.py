@@ -13,6 +13,7 @@ from ..arrays import Array
 GRASS, BARE, ROAD, OBSTACLE = range(4)
 SIDE, METRES_PER_PIXEL, TILE = 2048, 0.05, 512
 WATERS = (104, 88, 48), (84, 92, 70), (80, 84, 88), (128, 120, 100)
+SMOOTH_CONTRAST = 0.035
 PARK_WIDTH = SIDE * METRES_PER_PIXEL
 
 
@@ -24,6 +25,7 @@ class Ground:
     scale: float  # metres a pixel
     kinds: Array | None = None  # the truth for each pixel, in a drawn park. A drawn park repeats without end
     road_east: float = 0.0  # where a drawn park's road runs, from south to north
+    rise: complex = 0j  # metres that it rises for each metre north and east
 
     @functools.cached_property
     def pyramid(self) -> list[Array]:
@@ -126,6 +128,28 @@ def _house(painter: _Painter, centre: Array) -> None:
         painter.fill(rectangle(centre + across * side * width / 4, length, width / 2, turn), OBSTACLE, slope)
     for offset in np.arange(0.2 - width / 2, width / 2, 0.45):
         painter.fill(rectangle(centre + across * offset, length, 0.06, turn), None, None)
+
+
+def _paint_over(ground: Ground, rows: Array, columns: Array, inside: Array, texture: Array) -> None:
+    """Make the pixels `inside` a window of a drawn park an obstacle. The window wraps round, as the park does."""
+    assert ground.kinds is not None
+    y, x = np.nonzero(inside)
+    y = rows[y] % SIDE
+    x = columns[x] % SIDE
+    ground.picture[y, x] = texture[y % TILE, x % TILE]
+    ground.kinds[y, x] = OBSTACLE
+    vars(ground).pop("pyramid", None)
+
+
+def cover(ground: Ground, middle: Array, across: float, colour: tuple[int, int, int], round_: bool) -> None:
+    """Lay something smooth and unsafe on a drawn park: a disc of water, or a square sheet."""
+    x, y = ground.pixel(*middle)
+    half = round(across / 2 / ground.scale)
+    steps = np.arange(-half, half + 1)
+    inside = np.hypot(steps, steps[:, None]) <= (half if round_ else np.inf)
+    shades = 1 + SMOOTH_CONTRAST * _grain(2, 60)
+    texture = (shades[..., None] * np.array(colour, np.float32)).clip(0, 255).astype(np.uint8)
+    _paint_over(ground, int(y) + steps, int(x) + steps, inside, texture)
 
 
 def draw_park(seed: int) -> Ground:

@@ -3,8 +3,8 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -12,20 +12,24 @@ import numpy as np
 from ..arrays import Array
 from ..cameras.frame import Frame
 from ..config import Camera, Config, Mavlink
-from ..geometry.poses import from_quaternion
-from ..geometry.view import View, rotation
+from ..geometry.view import View
 from ..links.mavlink.wire import Port
 from ..links.shm import Slot
 from ..records import Origin, Truth
 from . import course, sky
 from .body import Body
 from .copter import Copter
+from .earth import to_metres
+from .pinhole import Pinhole
 from .render import render
+from .rotations import from_angles, from_quaternion
 from .world import WALK_IN_HEIGHT, park
 
 SIZE, FPS = (640, 360), 12
 LENS_HEIGHT = 0.15  # metres, with the aircraft on the ground
 STEP = 0.02
+Lens = TypeVar("Lens")
+Mounting = Callable[[Array, Array, tuple[float, ...], tuple[int, int], float], Lens]
 
 
 def _pose(state: dict[str, Any], origin: Origin) -> tuple[Array, Array]:
@@ -42,12 +46,15 @@ def _pose(state: dict[str, Any], origin: Origin) -> tuple[Array, Array]:
             state["lat_int"],
             state["lon_int"],
             state["alt"],
-            rotation(state["roll"], state["pitch"], state["yaw"]),
+            from_angles(state["roll"], state["pitch"], state["yaw"]),
         )
-    return np.array([*origin.local(lat / 1e7, lon / 1e7), min(origin.alt - alt, -LENS_HEIGHT)]), turn
+    place = to_metres(origin, lat / 1e7, lon / 1e7)
+    return np.array([place.real, place.imag, min(origin.alt - alt, -LENS_HEIGHT)]), turn
 
 
-def _views(settings: Camera, truth: Slot, size: tuple[int, int]) -> Iterator[tuple[float, View]]:
+def _views(
+    settings: Camera, truth: Slot, size: tuple[int, int], mounted: Mounting[Lens]
+) -> Iterator[tuple[float, Lens]]:
     """From the true pose that the autopilot's simulator reports. The mount is always the usual one."""
     anchor, last, mount = None, -math.inf, Camera(role=settings.role, gimbal=settings.gimbal).turned
     while True:
@@ -61,7 +68,7 @@ def _views(settings: Camera, truth: Slot, size: tuple[int, int]) -> Iterator[tup
             continue
         (position, turn), last = _pose(told.state, anchor), told.time
         carrier = from_quaternion(told.gimbal) if settings.gimbal and told.gimbal else turn
-        yield last, View.of(position, carrier, mount, size, settings.fov)
+        yield last, mounted(position, carrier, mount, size, settings.fov)
 
 
 def camera(config: Config, truth: Slot) -> Iterator[Frame]:
@@ -71,7 +78,7 @@ def camera(config: Config, truth: Slot) -> Iterator[Frame]:
 def _ahead(config: Config, truth: Slot) -> Iterator[Frame]:
     """A field of obstacles to the north of the autopilot's origin."""
     field = course.Course.draw(config.sim.seed)
-    for number, (when, view) in enumerate(_views(config.camera, truth, course.SIZE)):
+    for number, (when, view) in enumerate(_views(config.camera, truth, course.SIZE, View.of)):
         yield Frame(field.render(view, number)[0], when, number, "sim")
 
 
@@ -80,7 +87,7 @@ def _ground(config: Config, truth: Slot) -> Iterator[Frame]:
     world, last = park(config.sim.seed, wanderers=0), None
     if config.sim.walk_in:
         world.walk_in_height, world.walk_in_edges = min(WALK_IN_HEIGHT, 0.8 * config.landing.search_height), 2
-    for number, (when, view) in enumerate(_views(config.camera, truth, SIZE)):
+    for number, (when, view) in enumerate(_views(config.camera, truth, SIZE, Pinhole.mounted)):
         if last:
             world.advance(when - last[0])
             world.watch_aircraft(view, 0.0, (view.position - last[1]) / (when - last[0]))
@@ -91,7 +98,7 @@ def _ground(config: Config, truth: Slot) -> Iterator[Frame]:
 def _sky(config: Config, truth: Slot) -> Iterator[Frame]:
     """The drawn sky, with a drone that comes into view on the right and circles the aircraft."""
     panorama, intruder, start = sky.draw_panorama(config.sim.seed), None, 0.0
-    for number, (when, view) in enumerate(_views(config.camera, truth, sky.SIZE)):
+    for number, (when, view) in enumerate(_views(config.camera, truth, sky.SIZE, View.of)):
         if intruder is None and config.sim.intruder:
             intruder, start = sky.Intruder(bearing=view.yaw + config.camera.fov / 3), when
         yield Frame(sky.render(panorama, intruder, view, when - start, number)[0], when, number, "sim")

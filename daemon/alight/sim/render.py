@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.view import View
 from .actors import Actor, Colour
 from .ground import Ground, rectangle
+from .pinhole import Viewpoint
 
 SUN = np.array([-0.3, 0.3])  # where a shadow falls, north and east, for each metre of height
 SHADE = 0.62
@@ -30,25 +30,35 @@ def add_noise(picture: Array, number: int) -> Array:
     return cv2.add(picture, noise, dst=picture)
 
 
-def warp_ground(ground: Ground, image: Array, view: View, level: float, flags: int) -> Array:
+def _projection(ground: Ground, view: Viewpoint, level: float) -> Array:
+    """The matrix from north, east, metres above the ground and 1 to a pixel. `level` is that right below."""
+    rise = np.array([ground.rise.real, ground.rise.imag])
+    to_world = np.eye(4)
+    to_world[2] = [*-rise, -1, level + rise @ view.position[:2]]
+    return np.asarray(view.projection() @ to_world)
+
+
+def warp_ground(ground: Ground, image: Array, view: Viewpoint, level: float, flags: int) -> Array:
     """`image`, which covers the ground at any resolution, as the camera sees it."""
     reduced = ground.picture.shape[1] / image.shape[1]
     to_corners = np.array([[reduced, 0, reduced / 2], [0, reduced, reduced / 2], [0, 0, 1]])
     to_centres = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
-    matrix = to_centres @ view.from_ground(level) @ ground.to_world() @ to_corners
+    from_ground = _projection(ground, view, level)[:, [0, 1, 3]]
+    matrix = to_centres @ from_ground @ ground.to_world() @ to_corners
     border = cv2.BORDER_CONSTANT if ground.kinds is None else cv2.BORDER_WRAP
     return cv2.warpPerspective(image, matrix, view.size, flags=flags, borderMode=border)
 
 
 class _Canvas:
-    def __init__(self, picture: Array, view: View, level: float) -> None:
-        self.picture, self.view, self.level = picture, view, level
-        self._projection = view.projection()
+    def __init__(self, picture: Array, view: Viewpoint, projection: Array) -> None:
+        self.picture = picture
+        self.view = view
+        self._projection = projection
 
     def project(self, flat: Array, up: Array | float) -> tuple[Array, Array]:
         """Pixels, and pixels a metre, for points at `flat` (north, east) and `up` metres above the ground."""
         mapped = flat @ self._projection[:, :2].T + self._projection[:, 3]
-        mapped = mapped + np.reshape(self.level - up, (-1, 1)) * self._projection[:, 2]
+        mapped = mapped + np.reshape(up, (-1, 1)) * self._projection[:, 2]
         depth = np.maximum(mapped[:, 2], NEAREST)
         return mapped[:, :2] / depth[:, None], self.view.focal / depth
 
@@ -108,12 +118,13 @@ def _fixed(pixels: Array) -> Array:
 
 
 def render(
-    ground: Ground, actors: Iterable[Actor], view: View, level: float, number: int = 0
+    ground: Ground, actors: Iterable[Actor], view: Viewpoint, level: float, number: int = 0
 ) -> tuple[Array, list[tuple[Actor, Array]]]:
     """Frame `number` as BGR, and the true box of each actor that is in it or just outside it."""
     height = max(level - view.position[2], NEAREST)
     detail = min(max(int(math.log2(height / view.focal / ground.scale) + 0.5), 0), len(ground.pyramid) - 1)
-    canvas = _Canvas(warp_ground(ground, ground.pyramid[detail], view, level, cv2.INTER_LINEAR), view, level)
+    picture = warp_ground(ground, ground.pyramid[detail], view, level, cv2.INTER_LINEAR)
+    canvas = _Canvas(picture, view, _projection(ground, view, level))
     for turn in (0.8, -0.8):
         canvas.shade(rectangle(view.position[:2] + SUN * height, 0.7, 0.12, turn))
     boxes = []

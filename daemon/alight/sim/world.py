@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.view import View
 from .actors import Actor, make
 from .ground import Ground, draw_park
+from .parade import Parade
+from .pinhole import Pinhole
 
 CROWD, CROWD_SPREAD = 16, 2.6  # people, and metres
 CROWD_PLACE = 26.0, 0.0  # in the park that the `sim` camera shows
@@ -24,15 +25,22 @@ class World:
     actors: list[Actor] = field(default_factory=list)
     walk_in_height: float | None = None  # someone heads for the spot once a descent passes this height
     walk_in_edges: int = 4  # of the picture, from which they may come; 2 for the top and bottom alone
+    walk_in_speeds: tuple[float, float] = (1.1, 1.8)  # the least and the most, in m/s
+    parade: Parade | None = None
 
     def advance(self, seconds: float) -> None:
+        if self.parade:
+            self.parade.advance(seconds)
         for actor in self.actors:
-            actor.advance(seconds)
+            if actor.route:
+                actor.advance(seconds)
             if actor.kind == "vehicle":
                 actor.position[0] = math.remainder(actor.position[0], 2 * ROAD_HALF)
 
-    def watch_aircraft(self, view: View, level: float, velocity: Array) -> None:
+    def watch_aircraft(self, view: Pinhole, level: float, velocity: Array) -> None:
         """Send in the walker, from just outside the picture. This reads the aircraft's motion, never alight's mind."""
+        if self.parade:
+            self.parade.surround(view.position[:2], view.footprint(level))
         height = level - view.position[2]
         if (
             self.walk_in_height is None
@@ -43,14 +51,19 @@ class World:
             return
         self.walk_in_height = None
         side, along = int(self.rng.integers(self.walk_in_edges)), self.rng.random()
-        edge = view.to_ground([np.multiply((along, side % 2) if side < 2 else (side % 2, along), view.size)], level)[0]
+        x, y = np.multiply((along, side % 2) if side < 2 else (side % 2, along), view.size)
+        edge = view.ground_at(x, y, level)
         spot = view.position[:2]
         walker = make("person", edge + (edge - spot) / np.linalg.norm(edge - spot), self.rng)
-        walker.speed, walker.route = self.rng.uniform(1.1, 1.8), [spot + self.rng.normal(0, 0.4, 2)]
+        walker.speed = self.rng.uniform(*self.walk_in_speeds)
+        walker.route = [spot + self.rng.normal(0, 0.4, 2)]
         self.actors.append(walker)
 
+    def everything(self) -> list[Actor]:
+        return self.actors + self.parade.marchers if self.parade else self.actors
+
     def people(self) -> list[Actor]:
-        return [actor for actor in self.actors if actor.kind == "person"]
+        return [actor for actor in self.everything() if actor.kind == "person"]
 
 
 def park(seed: int, crowd_at: Array | tuple[float, float] = CROWD_PLACE, wanderers: int = WANDERERS) -> World:
