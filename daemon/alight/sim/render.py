@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from ..arrays import Array
-from .actors import Actor, Colour
+from .actors import Actor, Colour, Rod
 from .ground import Ground, rectangle
 from .pinhole import Viewpoint
 
@@ -18,6 +20,9 @@ SUN = np.array([-0.3, 0.3])  # where a shadow falls, north and east, for each me
 SHADE = 0.62
 FRACTION_BITS = 4
 NEAREST = 0.15  # metres from the lens
+THICKEST = 500  # pixels
+UPRIGHT = 1.0  # metres; a lower figure casts no shadow
+FIGURE_SHADOW = rectangle(SUN * 0.85, 0.85, 0.36, math.atan2(SUN[1], SUN[0]))  # from its feet
 
 
 @functools.cache
@@ -49,6 +54,21 @@ def warp_ground(ground: Ground, image: Array, view: Viewpoint, level: float, fla
     return cv2.warpPerspective(image, matrix, view.size, flags=flags, borderMode=border)
 
 
+@dataclass(frozen=True)
+class _Shadow:
+    outline: Array  # in fixed point, from the corner of its box
+    box: list[int]
+
+
+@dataclass(frozen=True)
+class _Figure:
+    """An actor that is made of rods, as it falls in the picture."""
+
+    shadow: _Shadow | None
+    strokes: list[tuple[list[list[int]], int, Colour]]  # each one's two ends in fixed point, thickness and colour
+    box: Array
+
+
 class _Canvas:
     def __init__(self, picture: Array, view: Viewpoint, projection: Array) -> None:
         self.picture = picture
@@ -65,50 +85,71 @@ class _Canvas:
     def polygon(self, pixels: Array, colour: Colour) -> None:
         cv2.fillConvexPoly(self.picture, _fixed(pixels), colour, cv2.LINE_AA, FRACTION_BITS)
 
-    def shade(self, flat: Array) -> None:
-        pixels, _ = self.project(flat, 0.0)
-        low, high = (
-            pixels.min(0).clip(0, self.view.size).astype(int),
-            (pixels.max(0) + 1).clip(0, self.view.size).astype(int),
-        )
-        area = self.picture[low[1] : high[1], low[0] : high[0]]
+    def shadows(self, outlines: Array) -> list[_Shadow]:
+        """From the corners of each on the ground."""
+        pixels = self.project(outlines.reshape(-1, 2), 0.0)[0].reshape(outlines.shape)
+        low = pixels.min(1).clip(0, self.view.size).astype(int)
+        high = (pixels.max(1) + 1).clip(0, self.view.size).astype(int)
+        return list(map(_Shadow, _fixed(pixels - low[:, None]), np.hstack([low, high]).tolist()))
+
+    def shade(self, shadow: _Shadow) -> None:
+        left, top, right, bottom = shadow.box
+        area = self.picture[top:bottom, left:right]
         if area.size:
             mask = np.zeros(area.shape[:2], np.uint8)
-            cv2.fillConvexPoly(mask, _fixed(pixels - low), 1, cv2.LINE_8, FRACTION_BITS)
+            cv2.fillConvexPoly(mask, shadow.outline, 1, cv2.LINE_8, FRACTION_BITS)
             cv2.copyTo(cv2.convertScaleAbs(area, alpha=SHADE), mask, area)
 
-    def actor(self, actor: Actor) -> Array:
-        """Draw an actor, and return its box."""
-        turn = np.array(
-            [[math.cos(actor.heading), math.sin(actor.heading)], [-math.sin(actor.heading), math.cos(actor.heading)]]
-        )
+    def actors(self, actors: list[Actor]) -> list[Array]:
+        """Draw them in order, and return their boxes."""
+        shapes = [actor.rods() for actor in actors]
+        figures = self._figures(list(itertools.compress(actors, shapes)), list(filter(None, shapes)))
+        return [
+            self._draw_figure(next(figures)) if rods else self._draw_vehicle(actor)
+            for actor, rods in zip(actors, shapes, strict=True)
+        ]
+
+    def _figures(self, actors: list[Actor], shapes: list[list[Rod]]) -> Iterator[_Figure]:
+        """All are projected at once, which in a crowd is several times as quick as one by one."""
+        rods = list(itertools.chain.from_iterable(shapes))
+        ends = np.array([number for rod in rods for number in rod[0] + rod[1]]).reshape(-1, 3)
+        end_counts = np.array([2 * len(shape) for shape in shapes])
+        first_ends = end_counts.cumsum() - end_counts
+        feet = np.array([actor.position for actor in actors])
+        facing = np.exp(1j * np.array([actor.heading for actor in actors]))
+        offsets = (ends[:, 0] + 1j * ends[:, 1]) * facing.repeat(end_counts)
+        flat = feet.repeat(end_counts, 0) + np.column_stack([offsets.real, offsets.imag])
+        pixels, zoom = self.project(flat, ends[:, 2])
+        radii = np.repeat([rod[2] / 2 for rod in rods], 2) * zoom
+        low = np.minimum.reduceat(pixels - radii[:, None], first_ends)
+        high = np.maximum.reduceat(pixels + radii[:, None], first_ends)
+        upright = np.maximum.reduceat(ends[:, 2], first_ends) > UPRIGHT
+        thicknesses = (2 * radii[::2] - 0.7).round().clip(1, THICKEST).astype(int).tolist()
+        colours = (rod[3] for rod in rods)
+        strokes = zip(_fixed(pixels).reshape(-1, 2, 2).tolist(), thicknesses, colours, strict=True)
+        shadows = self.shadows(feet[:, None] + FIGURE_SHADOW)
+        for shape, shadow, casts, box in zip(shapes, shadows, upright, np.hstack([low, high]), strict=True):
+            yield _Figure(shadow if casts else None, list(itertools.islice(strokes, len(shape))), box)
+
+    def _draw_figure(self, figure: _Figure) -> Array:
+        if figure.shadow:
+            self.shade(figure.shadow)
+        for (start, end), thickness, colour in figure.strokes:
+            cv2.line(self.picture, start, end, colour, thickness, cv2.LINE_AA, FRACTION_BITS)
+        return figure.box
+
+    def _draw_vehicle(self, actor: Actor) -> Array:
+        cos = math.cos(actor.heading)
+        sin = math.sin(actor.heading)
+        turn = np.array([[cos, sin], [-sin, cos]])
+        (shadow,) = self.shadows(rectangle(actor.position + SUN, 4.4, 1.9, actor.heading)[None])
+        self.shade(shadow)
         extent = []
-        if panels := actor.panels():
-            self.shade(rectangle(actor.position + SUN, 4.4, 1.9, actor.heading))
-        for back, front, half, up, colour in panels:
+        for back, front, half, up, colour in actor.panels():
             corners = np.array([(back, -half), (front, -half), (front, half), (back, half)])
             pixels, _ = self.project(actor.position + corners @ turn, up)
             self.polygon(pixels, colour)
             extent.append(pixels)
-        if rods := actor.rods():
-            ends = np.array([end for rod in rods for end in rod[:2]])
-            if ends[:, 2].max() > 1:
-                self.shade(rectangle(actor.position + SUN * 0.85, 0.85, 0.36, math.atan2(SUN[1], SUN[0])))
-            pixels, zoom = self.project(actor.position + ends[:, :2] @ turn, ends[:, 2])
-            points = _fixed(pixels).tolist()
-            radii = np.repeat([rod[2] / 2 for rod in rods], 2) * zoom
-            for index, rod in enumerate(rods):
-                thickness = min(max(round(2 * radii[2 * index] - 0.7), 1), 500)
-                cv2.line(
-                    self.picture,
-                    points[2 * index],
-                    points[2 * index + 1],
-                    rod[3],
-                    thickness,
-                    cv2.LINE_AA,
-                    FRACTION_BITS,
-                )
-            extent += [pixels - radii[:, None], pixels + radii[:, None]]
         every = np.concatenate(extent)
         return np.concatenate([every.min(0), every.max(0)])
 
@@ -125,11 +166,13 @@ def render(
     detail = min(max(int(math.log2(height / view.focal / ground.scale) + 0.5), 0), len(ground.pyramid) - 1)
     picture = warp_ground(ground, ground.pyramid[detail], view, level, cv2.INTER_LINEAR)
     canvas = _Canvas(picture, view, _projection(ground, view, level))
-    for turn in (0.8, -0.8):
-        canvas.shade(rectangle(view.position[:2] + SUN * height, 0.7, 0.12, turn))
+    arms = [rectangle(view.position[:2] + SUN * height, 0.7, 0.12, turn) for turn in (0.8, -0.8)]
+    for shadow in canvas.shadows(np.array(arms)):
+        canvas.shade(shadow)
     boxes = []
     if actors := list(actors):
         pixels, zoom = canvas.project(np.array([actor.position for actor in actors]), 0.0)
         near = (np.abs(pixels - np.divide(view.size, 2)) < np.divide(view.size, 2) + 2.5 * zoom[:, None]).all(1)
-        boxes = [(actor, canvas.actor(actor)) for actor, shown in zip(actors, near, strict=True) if shown]
+        shown = list(itertools.compress(actors, near))
+        boxes = list(zip(shown, canvas.actors(shown), strict=True))
     return add_noise(canvas.picture, number), boxes
