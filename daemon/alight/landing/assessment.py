@@ -24,7 +24,7 @@ LASTING = (Veto.OBJECT, Veto.UNSAFE_GROUND)  # these do not walk away
 class Question(Record, frozen=True):
     goal: Point | None = None  # the place to pass a verdict on
     choosing: bool = False  # fresh sites are wanted
-    descending: bool = False
+    confirming: bool = False  # so the ground around the goal must have been seen lately, and not just once
     search_from: Point | None = None  # set while a way to new ground is wanted, which should not stray far from here
     limit: Zone | None = None  # to keep within, as well as the fence
 

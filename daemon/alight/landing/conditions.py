@@ -6,7 +6,7 @@ from ..records import Blindness
 from .altitudes import least_travel_height
 from .assessment import LASTING, LIVING
 from .deadlines import LEAST_SECONDS, OVERTIME
-from .situation import ALTITUDE_TOLERANCE, Situation
+from .situation import ALTITUDE_TOLERANCE, SAME_PLACE, Situation
 from .state import Phase, Reason
 
 NO_POSITION_SECONDS = 0.8  # less than either autopilot waits for a setpoint
@@ -18,7 +18,6 @@ WAIT_SECONDS = 2.0
 UNSEEN_SITE_SECONDS = 2.0  # more than it takes to confirm one
 STOPPED_SECONDS = 3.0
 ARRIVED = 0.5  # metres
-STILL = 0.7  # m/s
 COMMIT_SLACK = 0.2  # metres, since the last of the descent is slow
 MOST_CHANGES_OF_MIND = 2
 MOST_ABORTS = 2  # after which a site is not waited for
@@ -131,7 +130,11 @@ def way_blocked(s: Situation) -> bool:
 def much_better_site(s: Situation) -> bool:
     if s.state.changes_of_mind >= MOST_CHANGES_OF_MIND or s.ditching or s.blindness:
         return False
-    return s.verdict is not None and s.safe_site is not None and s.safe_site.cost < s.verdict.cost - BETTER
+    kept = s.verdict
+    other = s.safe_site
+    if kept is None or other is None:
+        return False
+    return other.cost < kept.cost - BETTER and math.dist(other.place, kept.place) > SAME_PLACE
 
 
 def _high_enough_to_look_around(s: Situation) -> bool:
@@ -141,8 +144,7 @@ def _high_enough_to_look_around(s: Situation) -> bool:
 
 def above_the_site(s: Situation) -> bool:
     at_height = _high_enough_to_look_around(s) and not s.is_above(s.state.altitudes.look)
-    still = math.hypot(*s.aircraft.velocity[:2]) < STILL
-    return s.blindness is None and s.metres_to(s.state.site) < ARRIVED and at_height and still
+    return s.blindness is None and s.over_the_site and at_height
 
 
 # Looking at it

@@ -30,6 +30,7 @@ TRACK = np.dtype(
         ("placed_at", "<f8"),  # when it was at `place`
         ("seen_at", "<f8"),
         ("watched", "<f8"),  # seconds in view
+        ("travelled", "<f8"),  # of those, the seconds since it last stood still
         ("sightings", "<i8"),
         ("whole_sightings", "<i8"),
         ("missed", "<f8"),  # seconds for which its place has been in plain view, and empty
@@ -49,6 +50,9 @@ LEAST_BELIEF = 0.1
 PATIENCE = 2.0  # seconds that a believed hazard may go missing in plain view
 LEAST_EMPTY_LOOKS = 3
 ESTABLISHED = 3  # sightings, from which a velocity means something
+FORESIGHT = 6.0  # seconds for which a way can be foretold, for each that it was seen to be kept to
+LEAST_FORESIGHT = 3.0
+MOST_FORESIGHT = 24.0
 GROWTH = 0.3  # m/s, of the zone of someone unseen
 MOST_GROWTH = 1.5  # metres
 MOST_WIDENING = 5.0
@@ -70,6 +74,7 @@ class Zones:
     places: Array
     velocities: Array  # zero for those that stand, and those whose way cannot be foretold
     ages: Array  # seconds since it was at its place
+    foresight: Array  # seconds from then, beyond which its way is a guess
     growth: Array  # metres, up to MOST_GROWTH, for what is not known of its place
     radii: Array
     kinds: Array
@@ -81,7 +86,7 @@ class Zones:
 
     def ahead(self, seconds: Array | float) -> Array:
         """Where each will be so long from now, if it keeps on."""
-        return np.asarray(self.places + self.velocities * (self.ages + seconds)[:, None])
+        return np.asarray(self.places + self.velocities * np.minimum(self.ages + seconds, self.foresight)[:, None])
 
 
 class Hazards:
@@ -137,6 +142,7 @@ class Hazards:
             places=tracks["place"].copy(),
             velocities=tracks["velocity"] * foretold[:, None],
             ages=now - tracks["placed_at"],
+            foresight=(FORESIGHT * tracks["travelled"]).clip(LEAST_FORESIGHT, MOST_FORESIGHT),
             growth=np.minimum(growth, MOST_GROWTH),
             radii=tracks["radius"] + tracks["widened"],
             kinds=tracks["kind"],
@@ -201,6 +207,7 @@ def _corrected(tracks: Array, expected: Array, sightings: Array, time: float, pe
     tracks["placed_at"] = tracks["seen_at"] = time
     tracks["watched"] += period
     tracks["sightings"] = count
+    tracks["travelled"] = (tracks["travelled"] + period * ~leaving) * _moving(tracks)
     tracks["whole_sightings"] += sightings["whole"]
     tracks["missed"] = tracks["empty_looks"] = tracks["widened"] = 0
     return tracks

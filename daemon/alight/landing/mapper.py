@@ -135,7 +135,7 @@ class GroundMapper:
         here = np.array(aircraft.position[:2])
         fence = (*fence, question.limit) if question.limit else fence
         around = Surroundings(now, here, self.ground, self.hazards.zones(now), self.footprint, fence, settings)
-        goal = sites.check(around, question.goal, question.descending) if question.goal else None
+        goal = sites.check(around, question.goal, question.confirming) if question.goal else None
         offered, way_on = self._options(around, aircraft, question, troubled=bool(goal and goal.veto))
         known = notes.height.height(aircraft.position[2]) is not None
         to_people = np.hypot(*(around.zones.places[around.zones.people] - here).T)

@@ -7,7 +7,6 @@ from .situation import Situation
 from .state import Phase, Reason
 
 CLIMB_LEAD = 4.0  # metres
-DRIFT = 0.8  # metres from the site, beyond which a descent pauses
 # The edge of the picture closes in at about a walker's pace, so someone heading for the spot can stay just out of view
 # all the way down. A pause this long lets a slow walker who was at its edge at the top walk into it.
 LAST_LOOK_SECONDS = 3.5
@@ -43,10 +42,9 @@ def _travel(s: Situation, goal: Point) -> Goto:
     """Only over open ground that was just seen may the aircraft move sideways below its travel height."""
     altitudes = s.state.altitudes
     route = s.verdict.route if s.verdict else None
-    over_the_site = s.state.site is not None and s.metres_to(goal) < DRIFT
-    may_be_low = over_the_site or (route is not None and route.open_ground and s.blindness is None)
+    may_be_low = s.over_the_site or (route is not None and route.open_ground and s.blindness is None)
     altitude = altitudes.look if may_be_low else altitudes.travel
-    if s.is_below(altitude) and not over_the_site:
+    if s.is_below(altitude) and not s.over_the_site:
         # Until the route has been judged it may yet prove open, so the climb waits a tick.
         return _toward(s, s.here, altitude if route else s.position[2])
     return _toward(s, route.via if route and route.via else goal, altitude)
@@ -54,13 +52,13 @@ def _travel(s: Situation, goal: Point) -> Goto:
 
 def descent_is_paused(s: Situation) -> bool:
     looking = 0 < s.state.last_look_seconds <= LAST_LOOK_SECONDS
-    return looking or s.blindness is not None or s.metres_to(s.state.site) >= DRIFT
+    return looking or s.blindness is not None or not s.over_the_site
 
 
 def _descend(s: Situation) -> Goto:
     assert s.state.site
     level = s.assessment.level
-    if level is None or s.blindness or s.metres_to(s.state.site) >= DRIFT:
+    if level is None or s.blindness or not s.over_the_site:
         return _toward(s, s.state.site, s.position[2])
     looked = s.state.last_look_seconds > LAST_LOOK_SECONDS
     floor = s.settings.commit_height - FLOOR_UNDER_COMMIT if looked else s.last_look_height

@@ -82,14 +82,14 @@ def vetoes(place: Measures, settings: Landing) -> dict[Veto, Array]:
 def preferences(place: Measures, settings: Landing) -> dict[str, tuple[float, Array]]:
     """What makes one safe place worse than another: a weight, and how much of it each place has."""
     return {
-        "metres to fly": (0.08, place.flight),
+        "metres to fly": (0.15, place.flight),
         "not grass": (4.0, 1 - place.under[:, GRASS]),
         "doubtful ground": (50.0, 1 - place.landable_around),
         "little room": (1.0, _short_of(ROOMY, place.clearance)),
         "very little room": (3.0, _short_of(2 * settings.clearance, place.clearance)),
         "near people": (0.7, _short_of(LONELY, place.to_person)),
         "near a walker's way": (0.6, _short_of(ROAMING, place.to_walker)),
-        "near what may be a person": (4.0, _short_of(settings.person_distance, place.to_faint_person)),
+        "near what may be a person": (8.0, _short_of(settings.person_distance, place.to_faint_person)),
         "approaches not just seen": (4.0, 1 - place.fresh_share),
     }
 
@@ -121,7 +121,7 @@ SPACING = 3.0  # metres between the places on offer
 OFFERED = 6
 
 
-def check(around: Surroundings, place: Point, descending: bool) -> Verdict:
+def check(around: Surroundings, place: Point, confirming: bool) -> Verdict:
     """Whether a place that was chosen is still good."""
     point = np.array([place])
     radius = max(APPROACHES, around.settings.person_distance, ROOMY + around.settings.clearance) + 1
@@ -130,7 +130,7 @@ def check(around: Surroundings, place: Point, descending: bool) -> Verdict:
     if (cell < 0).any() or (cell >= patch.age.shape).any():
         patch = Patch(point[0], np.zeros((1, 1)), np.zeros((1, 1, 4), np.float32), np.full((1, 1), np.inf))
         cell = np.zeros((1, 2), int)
-    measures = _measure(around, patch, cell, point, KEEP, LONG_MEMORY if descending else MEMORY)
+    measures = _measure(around, patch, cell, point, KEEP, MEMORY if confirming else LONG_MEMORY)
     return _Judged(around, measures).verdict(0, place, around.shows(place))
 
 
@@ -191,23 +191,25 @@ def _measure(
     def mean_within(metres: float, grid: Array, border: int = cv2.BORDER_DEFAULT) -> Array:
         return np.asarray(cv2.blur(grid.astype(np.float32, copy=False), (cells_in(metres),) * 2, borderType=border)[at])
 
-    def nearest(which: Array, spare: Array | float = 0.0) -> Array:
-        distances = to_segments(points, zones.places[which], ends[which]) - (zones.radii + spare)[which]
-        return np.asarray(distances.min(1, initial=np.inf))
-
     is_person = zones.kinds == Kind.PERSON
+    people = zones.people
     ends = zones.ahead(np.where(is_person, strictness.walker_seconds, VEHICLE_SECONDS))
+    distances = to_segments(points, zones.places, ends) - zones.radii.astype(np.float32)
+
+    def nearest(which: Array, spare: Array | float = 0.0) -> Array:
+        return np.asarray((distances[:, which] - spare).min(1, initial=np.inf))
+
     seen = cv2.morphologyEx((patch.age < memory).view(np.uint8), cv2.MORPH_CLOSE, HIDING_PLACE).view(bool)
     if strictness.choosing:
         room_needed = settings.clearance + CHOOSE_SPARE
-        to_person = nearest(zones.people, CHOOSE_SPARE)
+        to_person = nearest(people, CHOOSE_SPARE)
         to_anyone = to_person
     else:
         # By the time it matters a kept site is right below, where the map shares much of the position's error.
         room_needed = settings.clearance - settings.position_error / 2
         # The zone of someone unseen grows to person_distance, so a choice that kept that much is not undone by growth.
-        to_person = nearest(zones.people, zones.growth - MOST_GROWTH)
-        to_anyone = nearest(zones.people, -CHOOSE_SPARE)
+        to_person = nearest(people, zones.growth[people] - MOST_GROWTH)
+        to_anyone = nearest(people, -CHOOSE_SPARE)
     return Measures(
         flight=np.hypot(*(points - around.here).T),
         age=patch.age[at],
@@ -221,7 +223,7 @@ def _measure(
         to_person=to_person,
         crowded=_short_of(settings.person_distance, to_person),
         past_margin=_short_of(settings.person_distance - PERSON_MARGIN, to_anyone),
-        to_walker=nearest(zones.people & zones.velocities.any(1)),
+        to_walker=nearest(people & zones.velocities.any(1)),
         to_faint_person=nearest(is_person & ~zones.sure),
         to_mover=nearest(~is_person & zones.sure, CHOOSE_MOVER_SPARE * strictness.choosing),
         inside_fence=fence_margin(around.fence, points),

@@ -10,6 +10,8 @@ from .state import LandingState
 
 ALTITUDE_TOLERANCE = 1.0  # metres
 SAME_PLACE = 2.5
+OVERHEAD = 0.8  # from a site that count as over it,
+OVERHEAD_SHARE = 0.1  # or this share of the height
 TRIED_COST = 16.0  # that each failed try adds to a place
 MOST_BLIND_METRES = 45.0  # short of 50 by what it takes to stop
 LAST_LOOK_ABOVE_COMMIT = 2.5  # metres
@@ -46,6 +48,10 @@ class Situation:
 
     def is_below(self, altitude: float) -> bool:
         return self.position[2] > altitude + ALTITUDE_TOLERANCE
+
+    @property
+    def over_the_site(self) -> bool:
+        return self.metres_to(self.state.site) < max(OVERHEAD, OVERHEAD_SHARE * (self.height or 0))
 
     @property
     def last_look_height(self) -> float:

@@ -152,7 +152,7 @@ def question(state: LandingState, settings: Settings) -> Question:
     return Question(
         goal=state.site or state.waypoint,
         choosing=state.phase not in (Phase.DESCEND, Phase.COMMIT),
-        descending=state.phase in (Phase.DESCEND, *AUTOPILOT_LANDS),
+        confirming=state.phase is Phase.CONFIRM,
         search_from=middle,
         limit=Zone(True, (state.start,), settings.steer_metres + FENCE_MARGIN) if steering else None,
     )

@@ -9,7 +9,9 @@ from .scene import DARK, GLARE
 LEAST_LIGHT = 0.75 * DARK
 DETAIL_METRES = 0.12  # a pixel's width when detail is judged: about a limb's
 DETAIL_WINDOW = 9  # pixels
-LEAST_DETAIL = 1.6  # grey levels, as the mean second difference
+LEAST_DETAIL = 1.2  # grey levels, as the mean second difference
+LEAST_DETAIL_CLOSE = 0.8  # from so low that a person is many times the size that the model needs
+CLOSE_METRES = 0.1  # a pixel's width there
 ACROSS = np.array([[1, -2, 1]], np.float32)
 BLOCK = 8  # pixels
 STALE_SECONDS = 0.4  # a video codec may repeat a block for a few frames, though the scene is live
@@ -30,7 +32,9 @@ def detail(grey: Array, metres_a_pixel: float | None) -> Array:
 
 def legible(grey: Array, metres_a_pixel: float | None) -> Array:
     """Where a grey thumbnail is lit, not burnt out, and has detail."""
-    return np.asarray((grey >= LEAST_LIGHT) & (grey <= GLARE) & (detail(grey, metres_a_pixel) >= LEAST_DETAIL))
+    close = metres_a_pixel is not None and metres_a_pixel < CLOSE_METRES
+    detailed = detail(grey, metres_a_pixel) >= (LEAST_DETAIL_CLOSE if close else LEAST_DETAIL)
+    return np.asarray((grey >= LEAST_LIGHT) & (grey <= GLARE) & detailed)
 
 
 class StaleBlocks:
