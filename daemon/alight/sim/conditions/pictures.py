@@ -42,7 +42,7 @@ def _spoil(stage: Stage, spoil: Spoil, sight: Sight = Sight.GOOD) -> None:
 def _grainy(stage: Stage, picture: Array) -> Array:
     """With noise that is new in every frame."""
     grain = stage.rng.integers(0, GRAIN + 1, picture.shape, np.uint8)
-    return cv2.add(cv2.subtract(picture, (GRAIN // 2,) * 4), grain)
+    return cv2.addWeighted(picture, 1, grain, 1, -GRAIN / 2)
 
 
 def fog(stage: Stage) -> None:
