@@ -1,5 +1,15 @@
-PYTHON ?= python3
+WANTED := $(shell cat .python-version)
+PYTHON ?= python$(WANTED)
+INTERPRETER := $(shell tools/find-python '$(PYTHON)')
+ifeq ($(INTERPRETER),)
+$(error $(PYTHON) was not found: get Python $(WANTED) with `uv python install $(WANTED)` or `pyenv install $(WANTED)`, \
+	or name one from 3.10 to $(WANTED), as in `make PYTHON=python3`)
+endif
+VERSION := $(shell '$(INTERPRETER)' -c 'import sysconfig; print(sysconfig.get_python_version())')
+
 BIN := .venv/bin
+# Its name holds the version, so a .venv that another Python made is made anew.
+PIP := $(BIN)/pip$(VERSION)
 NATIVE := pyproject.toml CMakeLists.txt $(shell find native models -type f)
 
 .PHONY: install demo test test-tools lint
@@ -13,7 +23,7 @@ test: .venv/installed-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-tools: .venv/installed-test
-	$(BIN)/pip install --quiet --editable '.[train]'
+	$(PIP) install --quiet --editable '.[train]'
 	$(BIN)/pytest tests/test_toolkit.py
 
 lint: .venv/installed-test
@@ -22,13 +32,13 @@ lint: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+$(PIP):
+	'$(INTERPRETER)' -m venv --clear .venv
 
-.venv/installed: $(NATIVE) | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+.venv/installed: $(NATIVE) $(PIP)
+	$(PIP) install --quiet --editable .
 	touch $@
 
-.venv/installed-test: $(NATIVE) | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[test]'
+.venv/installed-test: $(NATIVE) $(PIP)
+	$(PIP) install --quiet --editable '.[test]'
 	touch $@ .venv/installed

@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <cerrno>
 #include <ctime>
 #include <string>
@@ -50,6 +52,16 @@ py::object read(const py::buffer& buffer) {
     return py::none();
 }
 
+// Portable builds of Python are made against an old C library, so they have no os.memfd_create.
+int unnamed_file() {
+    const int fd = memfd_create("alight", MFD_CLOEXEC);
+    if (fd < 0) {
+        PyErr_SetFromErrno(PyExc_OSError);
+        throw py::error_already_set();
+    }
+    return fd;
+}
+
 // The lock belongs to the open file, not the process, so a reader in the writer's process sees it too.
 bool claim(int fd) {
     struct flock lock = {};
@@ -60,6 +72,7 @@ bool claim(int fd) {
 }  // namespace
 
 void bind_shm(py::module_& module) {
+    module.def("shm_unnamed_file", unnamed_file);
     module.def("shm_format", format, py::arg("memory"));
     module.def("shm_write", write, py::arg("memory"), py::arg("payload"));
     module.def("shm_read", read, py::arg("memory"));

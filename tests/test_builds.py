@@ -1,7 +1,6 @@
 """The kernels' own tests on other builds: under sanitizers, and for ARM under emulation."""
 
 import os
-import platform
 import re
 import subprocess
 import sys
@@ -18,6 +17,8 @@ FLAGS = ["-std=c++17", "-fPIC", "-fno-trapping-math", "-fno-math-errno", f"-I{py
 KERNEL_TESTS = ["-m", "pytest", "-q", "-p", "no:cacheprovider", ROOT / "tests" / "test_kernels.py", "--noconftest"]
 SANITIZE = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 ARM = Path(os.environ.get("ALIGHT_ARM_ROOT", ROOT / "build" / "arm64"))
+OLDEST_PYTHON = ROOT / "build" / "oldest" / "bin" / "python"
+TFLITE_RUNTIME = ROOT / "build" / "tflite-runtime"
 
 
 def build(compiler, folder, *flags):
@@ -79,8 +80,7 @@ def test_the_kernels_on_a_pis_processor(tmp_path):
     assert "passed" in passes([ARM / "python", *KERNEL_TESTS], PYTHONPATH=str(tmp_path))
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 12) or platform.machine() != "x86_64", reason="it has no wheel here")
-@pytest.mark.skipif(not (ROOT / "build" / "tflite-runtime").is_dir(), reason="needs tflite-runtime 2.14: see .ci/run")
+@pytest.mark.skipif(not TFLITE_RUNTIME.is_dir(), reason="needs tflite-runtime 2.14 on Python 3.10: see .ci/run")
 def test_the_models_pass_their_checks_in_the_32_bit_pis_runtime(tmp_path):
     code = """if True:
         import platform, sys
@@ -94,4 +94,4 @@ def test_the_models_pass_their_checks_in_the_32_bit_pis_runtime(tmp_path):
                 load_detector(Config(model=folder.name, input_size=size, camera=Camera(role=manifest.role)))
         print(sys.modules["tflite_runtime"].__version__)
     """
-    assert passes([sys.executable, "-c", code], PYTHONPATH=str(ROOT / "build" / "tflite-runtime")) == "2.14.0\n"
+    assert passes([OLDEST_PYTHON, "-c", code], PYTHONPATH=str(TFLITE_RUNTIME)) == "2.14.0\n"

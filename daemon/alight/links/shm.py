@@ -38,7 +38,7 @@ class Slot:
     @classmethod
     def create(cls, fd: int | None = None) -> "Slot":
         """A new segment. Without a file it has no name, and only a child process can be given it."""
-        fd = os.memfd_create("alight") if fd is None else fd
+        fd = _core.shm_unnamed_file() if fd is None else fd
         try:
             os.ftruncate(fd, SIZE)
             os.posix_fallocate(fd, 0, HEADER)
