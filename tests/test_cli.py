@@ -184,12 +184,14 @@ def test_bench():
 
 
 def test_demo(tmp_path):
+    (tmp_path / "demo.mp4").write_text("the user's own")
     found = messages(alight("demo", "--json", "--out", tmp_path))
     story = [m.get("kind", m["state"]) for m in found if m["topic"] in ("alert", "landing") and m["state"] != "cleared"]
     assert story.index("crowd") < story.index("descend") < story.index("abort") < story.index("commit")
     assert story.index("drone") < story.index("descend")
     assert story[-1] == "landed"
-    assert cv2.VideoCapture(str(tmp_path / "demo.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 100
+    assert (tmp_path / "demo.mp4").read_text() == "the user's own"
+    assert cv2.VideoCapture(str(tmp_path / "demo-2.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 100
 
 
 def test_person_accuracy(data):

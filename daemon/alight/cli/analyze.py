@@ -2,15 +2,12 @@
 
 import argparse
 import contextlib
-import itertools
 import logging
-import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
-import cv2
 from msgspec.structs import replace
 from tqdm import tqdm
 
@@ -27,52 +24,62 @@ from ..perception.models import load_detector
 from ..perception.risk import UNKNOWN, risk_picture
 from ..recorded.places import Hints, Locator, Places
 from ..records import Sight
+from ..storage import Outputs
 from ..world.shots import locate
 from . import draw
 from .text import line
 
 log = logging.getLogger(__name__)
+PICTURE_SUFFIXES = ".jpg", ".risk.png"
+VIDEO_SUFFIXES = ".mp4", ".risk.mp4"
 
 
-class Album:
-    """Where one run's pictures go. No output replaces an input, or another output."""
+class Album(contextlib.ExitStack):
+    """One recording's outputs: its annotated copy and, for a ground camera, its risk picture."""
 
-    def __init__(self, folder: Path, inputs: list[Path]) -> None:
-        draw.make_folder(folder)
-        self._folder, self._taken = folder, {os.path.realpath(path) for path in inputs}
+    def __init__(self, outputs: Outputs, recording: Recording) -> None:
+        super().__init__()
+        self._outputs = outputs
+        self._recording = recording
+        self._videos: dict[str, draw.Video] = {}
 
-    def claim(self, recording: Recording) -> tuple[Path, Path]:
-        """Paths for the annotated copy and the risk picture."""
-        stem, suffixes = Path(recording.name).stem, (".jpg", ".risk.png") if recording.still else (".mp4", ".risk.mp4")
-        paths = []
-        for suffix in suffixes:
-            names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-            paths.append(
-                next(p for name in names if os.path.realpath(p := self._folder / (name + suffix)) not in self._taken)
-            )
-            self._taken.add(os.path.realpath(paths[-1]))
-        return paths[0], paths[1]
+    def add(self, pictures: Iterable[Array]) -> None:
+        """One frame's pictures, in that order."""
+        if self._recording.still:
+            for suffix, picture in zip(PICTURE_SUFFIXES, pictures, strict=False):
+                name = self._name(suffix)
+                self._outputs.write(name, draw.encode(picture, Path(name).suffix))
+        else:
+            for suffix, picture in zip(VIDEO_SUFFIXES, pictures, strict=False):
+                self._add_to_video(suffix, picture)
+
+    def _add_to_video(self, suffix: str, picture: Array) -> None:
+        if suffix not in self._videos:
+            height, width = picture.shape[:2]
+            self._videos[suffix] = draw.Video(self._outputs, self._name(suffix), self._recording.fps, (width, height))
+            self.callback(self._videos[suffix].close)
+        self._videos[suffix].write(picture)
+
+    def _name(self, suffix: str) -> str:
+        return self._outputs.free_name(Path(self._recording.name).stem, suffix)
 
 
 class Analysis:
     def __init__(
-        self, config: Config, detector: Detector, as_json: bool, album: Album | None, progress: "tqdm[NoReturn]"
+        self, config: Config, detector: Detector, as_json: bool, outputs: Outputs | None, progress: "tqdm[NoReturn]"
     ) -> None:
-        self._config, self._detector, self._json, self._album, self._progress = (
-            config,
-            detector,
-            as_json,
-            album,
-            progress,
-        )
+        self._config = config
+        self._detector = detector
+        self._json = as_json
+        self._outputs = outputs
+        self._progress = progress
         self._stamper, self._alerting = Stamper(), Alerting(config)
 
     def run(self, recording: Recording, locator: Locator) -> None:
         self._progress.total = (self._progress.total or 1) + recording.length - 1
         vision = Vision(self._config, self._detector)
         self._alerting.forget()
-        paths, videos = self._album.claim(recording) if self._album else (), list[cv2.VideoWriter]()
-        with contextlib.ExitStack() as stack:
+        with Album(self._outputs, recording) if self._outputs else contextlib.nullcontext() as album:
             for frame in recording:
                 sight = vision.carry(frame) or vision.place(vision.perceive(frame))
                 if shot := locator(frame.time):
@@ -80,16 +87,8 @@ class Analysis:
                 news = self._alerting.see(sight, Position(shot.lat, shot.lon) if shot else None)
                 self._print([line(self._stamper.stamp(each), self._json) for each in (sight.detections, *news)])
                 self._progress.update()
-                if not paths:
-                    continue
-                for index, picture in enumerate(self._pictures(frame, sight, vision)):
-                    if frame.still:
-                        draw.save(paths[index], picture)
-                        continue
-                    if index == len(videos):
-                        videos.append(draw.open_video(paths[index], recording.fps, frame.size))
-                        stack.callback(videos[-1].release)
-                    videos[index].write(picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR))
+                if album:
+                    album.add(self._pictures(frame, sight, vision))
 
     def _pictures(self, frame: Frame, sight: Sight, vision: Vision) -> Iterator[Array]:
         found, raised = sight.detections, sorted({alert.kind for alert in self._alerting.active.values()})
@@ -104,13 +103,28 @@ class Analysis:
             print(*lines, sep="\n")
 
 
+def _without_outputs(path: Path, outputs: Outputs) -> list[Path]:
+    """A folder that also takes the outputs is read without them, so that a second run does what the first did."""
+    if not path.is_dir():
+        return [path]
+    originals = [file for file in expand(path) if not outputs.made(file)]
+    if not originals:
+        raise UserError(f"{path}: holds only alight's own outputs; choose another folder for --out")
+    return originals
+
+
 def main(args: argparse.Namespace, config: Config) -> int:
     files = [file for path in args.paths for file in expand(path)]
+    outputs = Outputs(args.out) if args.out else None
+    if outputs:
+        files = [file for path in args.paths for file in _without_outputs(path, outputs)]
+        outputs.protect(files)
     config = replace(config, camera=replace(config.camera, source="recording"), key_frames=config.key_frames or 1)
     places = Places(files, config.camera, Hints(args.telemetry, args.offset, args.height))
-    detector, album, failures = load_detector(config), args.out and Album(args.out, files), 0
+    detector = load_detector(config)
+    failures = 0
     with tqdm(total=len(files), unit="frame", disable=None, leave=False) as progress:
-        analysis = Analysis(config, detector, args.json, album, progress)
+        analysis = Analysis(config, detector, args.json, outputs, progress)
         for index, file in enumerate(files):
             try:
                 analysis.run(recording := Recording(file), places.open(index, recording))

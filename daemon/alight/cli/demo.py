@@ -15,7 +15,7 @@ from ..daemon.loop import Daemon
 from ..messages import Alert, Detections, Landing, Message
 from ..sim.copter import AUTO
 from ..sim.live import LiveCopter
-from . import draw
+from ..storage import Outputs
 from .film import Film
 from .run import VISION_PROCESS
 from .text import line
@@ -27,8 +27,10 @@ SEARCH_SECONDS, GIVE_UP_SECONDS = 45.0, 300.0
 
 def main(args: argparse.Namespace, config: Config) -> int:
     folder = args.out or Path()
-    draw.make_folder(folder)
-    video, started, ending = folder / "demo.mp4", time.monotonic(), None
+    outputs = Outputs(folder)
+    video = outputs.free_name("demo", ".mp4")
+    started = time.monotonic()
+    ending = None
 
     def listen(message: Message) -> None:
         """Play the pilot: fly towards the crowd, and trigger a landing once it lies ahead."""
@@ -48,7 +50,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
         if ending or time.monotonic() - started > GIVE_UP_SECONDS:
             daemon.stop()
 
-    with contextlib.closing(Film(video)) as film, contextlib.closing(LiveCopter(HEIGHT, START)) as live:
+    with contextlib.closing(Film(outputs, video)) as film, contextlib.closing(LiveCopter(HEIGHT, START)) as live:
         # Any free port, so that the demo runs beside a real daemon, unless the user named one.
         usual = config.zmq.publish == Config().zmq.publish
         config = replace(
@@ -73,5 +75,5 @@ def main(args: argparse.Namespace, config: Config) -> int:
         )
         if status := daemon.run():
             return status
-    log.info("%s; the video is %s", "landed" if ending == "landed" else "the aircraft did not land", video)
+    log.info("%s; the video is %s", "landed" if ending == "landed" else "the aircraft did not land", folder / video)
     return 0 if ending == "landed" else 1

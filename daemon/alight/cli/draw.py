@@ -1,5 +1,6 @@
 """Draws what alight found onto a picture."""
 
+import contextlib
 from pathlib import Path
 
 import cv2
@@ -9,6 +10,7 @@ from ..arrays import Array
 from ..errors import UserError
 from ..labels import GROUND_LABELS
 from ..messages import Detections
+from ..storage import Outputs
 
 Colour = tuple[int, int, int]
 PERSON, OTHER, DANGER, SAFE, WHITE, PANEL = (
@@ -61,9 +63,13 @@ def make_folder(folder: Path) -> None:
         raise UserError(f"{folder}: {error.strerror}") from error
 
 
+def encode(picture: Array, suffix: str) -> bytes:
+    return cv2.imencode(suffix, picture)[1].tobytes()
+
+
 def save(path: Path, picture: Array) -> None:
     try:
-        path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
+        path.write_bytes(encode(picture, path.suffix))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
 
@@ -73,3 +79,31 @@ def open_video(path: Path, fps: float, size: tuple[int, int]) -> cv2.VideoWriter
     if not writer.isOpened():
         raise UserError(f"{path}: cannot be written")
     return writer
+
+
+class Video:
+    """A video among the outputs. Closing it keeps the frames so far, if there are any."""
+
+    def __init__(self, outputs: Outputs, name: str, fps: float, size: tuple[int, int]) -> None:
+        self._outputs = outputs
+        self._name = name
+        self._is_empty = True
+        with contextlib.ExitStack() as stack:
+            self._draft = stack.enter_context(outputs.draft(name))
+            self._writer = open_video(self._draft, fps, size)
+            self._cleanup = stack.pop_all()
+
+    def write(self, picture: Array) -> None:
+        is_grey = picture.ndim == 2
+        self._writer.write(cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if is_grey else picture)
+        self._is_empty = False
+
+    def close(self) -> None:
+        with self._cleanup:
+            self._writer.release()
+            if self._is_empty:
+                return
+            # OpenCV reports no failed write. An MP4's index is written last, so one that opens is whole.
+            if not cv2.VideoCapture(str(self._draft.absolute()), cv2.CAP_FFMPEG).isOpened():
+                raise UserError(f"{self._outputs.folder / self._name}: cannot be written; is the disk full?")
+            self._outputs.keep(self._draft, self._name)

@@ -1,7 +1,6 @@
 """The demo's video: the camera's view beside the map. It is drawn from the daemon's messages, as the console is."""
 
 import threading
-from pathlib import Path
 
 import cv2
 import msgspec
@@ -12,11 +11,13 @@ from ..links import bus
 from ..messages import Chart, Preview
 from ..perception.motion import transform
 from ..sim.live import FPS
+from ..storage import Outputs
 from ..world.chart import LEVELS
 from . import draw
 
 VIEW, MAP, BAR = (854, 480), 480, 44
 INSET, INSET_SECONDS = (384, 216), 0.6
+SIZE = VIEW[0] + MAP, VIEW[1] + BAR
 MAP_METRES = 56.0
 GROUNDS = np.array([(48, 44, 42), (62, 62, 130), (130, 160, 170), (90, 160, 80)], np.uint8)  # for the chart's levels
 
@@ -71,8 +72,9 @@ def _compose(ground: Preview, sky: Preview | None, doing: str) -> Array:
 
 
 class Film:
-    def __init__(self, path: Path) -> None:
-        self._video, self._closing = draw.open_video(path, FPS, (VIEW[0] + MAP, VIEW[1] + BAR)), threading.Event()
+    def __init__(self, outputs: Outputs, name: str) -> None:
+        self._video = draw.Video(outputs, name, FPS, SIZE)
+        self._closing = threading.Event()
         self._thread: threading.Thread | None = None
 
     def start(self, address: str, key: str | None) -> None:
@@ -99,4 +101,4 @@ class Film:
         self._closing.set()
         if self._thread:
             self._thread.join()
-        self._video.release()
+        self._video.close()

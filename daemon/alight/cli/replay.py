@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from ..config import Config, Console
-from ..errors import UserError
 from ..links.flightlog.reader import Log
 from ..messages import TOPICS
+from ..storage import Outputs
 
 log = logging.getLogger(__name__)
 SAME_STRETCH = 0.2  # seconds; differences closer than this are shown as one
@@ -47,11 +47,10 @@ def _report(flight: Log, path: Path) -> None:
     from .. import pages
     from ..replay.story import story
 
-    if path.resolve() == flight.path.resolve() or path.suffix.lower() == ".mcap":
-        raise UserError(f"--report {path} would overwrite a log")
+    outputs = Outputs(path.parent)
+    outputs.require(path.name)
     told = story(flight)
-    pages.write(
-        path,
+    page = pages.render(
         "flight.html",
         title=f"Flight {flight.path.stem}",
         began=time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(told.start)),
@@ -60,6 +59,7 @@ def _report(flight: Log, path: Path) -> None:
         plan=pages.Plan.around(told.path) if told.path else None,
         story=told,
     )
+    outputs.write_text(path.name, page)
 
 
 def main(args: argparse.Namespace, config: Config) -> int:

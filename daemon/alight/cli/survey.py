@@ -1,6 +1,7 @@
 """alight survey"""
 
 import argparse
+import contextlib
 import itertools
 import logging
 import tempfile
@@ -19,6 +20,7 @@ from ..errors import UserError
 from ..perception.models import load_detector
 from ..perception.regions import outline
 from ..recorded.places import Hints, Places
+from ..storage import Outputs
 from ..survey import results
 from ..survey.atlas import Atlas, Place, on_ground
 from ..world.shots import Shot
@@ -69,16 +71,18 @@ def main(args: argparse.Namespace, config: Config) -> int:
     files, earlier, failures = [file for path in args.paths for file in expand(path)], None, 0
     if args.earlier:
         path = args.earlier / results.GEOJSON if args.earlier.is_dir() else args.earlier
-        if path.resolve() == (args.out / results.GEOJSON).resolve():
-            raise UserError("--out would overwrite the earlier survey: choose another folder")
         earlier = results.read_earlier(path)
+        with contextlib.suppress(OSError):  # the usual case: --out holds no survey yet
+            if path.samefile(args.out / results.GEOJSON):
+                raise UserError("--out would overwrite the earlier survey: choose another folder")
     places = Places(files, config.camera, Hints(args.telemetry, args.offset, args.height))
     with tempfile.TemporaryDirectory() as scratch:
         # The config's model is the one that flies, so only the flag chooses another here.
         survey = Survey(
             replace(config, model=args.model or "sites", input_size=args.input_size or "default"), Path(scratch)
         )
-        draw.make_folder(args.out)
+        outputs = Outputs(args.out)
+        outputs.require(*results.FILES)
         for index, file in enumerate(tqdm(files, unit="file", disable=None, leave=False)):
             try:
                 locator = places.open(index, recording := Recording(file))
@@ -92,7 +96,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
             return 2
         if earlier is not None:
             survey.atlas.compare(earlier)
-        results.write(args.out, survey.atlas, survey.unmapped, survey.pictures, earlier is not None)
+        results.write(outputs, survey.atlas, survey.unmapped, survey.pictures, earlier is not None)
     log.info("%d places in %d pictures; %d not mapped", len(survey.atlas.places), survey.pictures, len(survey.unmapped))
-    print(*(args.out / name for name in (results.GEOJSON, results.TABLE, results.REPORT)), sep="\n")
+    print(*(args.out / name for name in results.FILES), sep="\n")
     return 2 if failures else 0

@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,6 @@ import jinja2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import UserError
 from ..records import Origin
 
 WIDTH, HEIGHT, MARGIN, LEAST_METRES = 900, 520, 40, 20.0
@@ -51,15 +50,7 @@ def _data_address(picture: bytes | Path) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(content).decode()
 
 
-def write_text(path: Path, parts: Iterable[str], encoding: str = "utf-8") -> None:
-    try:
-        with path.open("w", encoding=encoding, errors="replace", newline="") as file:
-            file.writelines(parts)
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}") from error
-
-
-def write(path: Path, template: str, **values: object) -> None:
+def render(template: str, **values: object) -> Iterator[str]:
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True)
     pages.filters["jpeg"], pages.undefined = _data_address, jinja2.StrictUndefined
-    write_text(path, pages.get_template(template).generate(width=WIDTH, height=HEIGHT, **values))
+    return pages.get_template(template).generate(width=WIDTH, height=HEIGHT, **values)

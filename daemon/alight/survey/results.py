@@ -14,9 +14,11 @@ from shapely.geometry.base import BaseGeometry
 from .. import pages
 from ..config import read_text
 from ..errors import UserError
+from ..storage import Outputs
 from .atlas import Atlas, Place, rings
 
 GEOJSON, TABLE, REPORT = "sites.geojson", "sites.csv", "report.html"
+FILES = GEOJSON, TABLE, REPORT
 COLUMNS = "id", "label", "score", "area", "lat", "lon", "located", "new", "sources"
 Unmapped = tuple[str, str, str]  # a picture, why, and what was found in it
 
@@ -52,26 +54,23 @@ def _cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
 
 
-def write(folder: Path, atlas: Atlas, unmapped: list[Unmapped], pictures: int, compared: bool) -> None:
+def write(outputs: Outputs, atlas: Atlas, unmapped: list[Unmapped], pictures: int, compared: bool) -> None:
     places = sorted(atlas.places, key=lambda place: (place.label, -place.area))
     rows = [_properties(number, place) for number, place in enumerate(places, 1)]
     features = [
         {"type": "Feature", "properties": row, "geometry": mapping(polygon.orient(place.shape))}  # type: ignore[arg-type]
         for row, place in zip(rows, places, strict=True)
     ]
-    pages.write_text(
-        folder / GEOJSON, json.JSONEncoder().iterencode({"type": "FeatureCollection", "features": features})
-    )
+    outputs.write_text(GEOJSON, json.JSONEncoder().iterencode({"type": "FeatureCollection", "features": features}))
     table = io.StringIO()
     writer = csv.DictWriter(table, COLUMNS)
     writer.writeheader()
     rows += [{"label": labels, "located": f"no: {why}", "sources": name} for name, why, labels in unmapped]
     writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
-    pages.write_text(folder / TABLE, [table.getvalue()], "utf-8-sig")
+    outputs.write_text(TABLE, [table.getvalue()], "utf-8-sig")
     covered = rings(atlas.covered)
     corners = [(lat, lon) for ring in (*covered, *(r for p in places for r in p.rings)) for lat, lon in ring.tolist()]
-    pages.write(
-        folder / REPORT,
+    page = pages.render(
         "survey.html",
         title="Survey",
         plan=pages.Plan.around(corners) if corners else None,
@@ -82,3 +81,4 @@ def write(folder: Path, atlas: Atlas, unmapped: list[Unmapped], pictures: int, c
         pictures=pictures,
         compared=compared,
     )
+    outputs.write_text(REPORT, page)
