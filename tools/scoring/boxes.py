@@ -64,7 +64,7 @@ def average_precision(examples: list[Example], found: list[Message], labels: tup
 
 
 def _crowded(examples: list[Example], person: int) -> list[bool]:
-    return [np.sum(example.boxes[:, 4] == person) >= Crowd().people for example in examples]
+    return [int(np.sum(example.boxes[:, 4] == person)) >= Crowd().people for example in examples]
 
 
 def crowds(examples: list[Example], found: list[Message], person: int) -> Scores:

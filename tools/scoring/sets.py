@@ -60,7 +60,7 @@ def box_scores(job: Job, product: Product, thorough: bool = False) -> dict[str, 
 
 def walkers(folder: Path, product: Product) -> Scores:
     """Each video has a text file of the same name, with x,y,w,h of one chosen walker for each frame."""
-    scores = {}
+    scores: Scores = {}
     for video in expand(folder):
         truth, tracks = np.loadtxt(video.with_suffix(".txt"), delimiter=","), []
         for box, message in zip(truth, product.analyze([video]), strict=True):

@@ -27,10 +27,15 @@ class Crop:
     mask: Array  # terrain classes at TERRAIN_STRIDE, or regions at REGION_STRIDE; else UNKNOWN
 
 
+def _areas(boxes: Array) -> Array:
+    sides: Array = boxes[:, 2:4] - boxes[:, :2]
+    return np.asarray(sides.prod(1))
+
+
 def cut(boxes: Array, window: tuple[float, float, float, float]) -> Array:
     """What shows of each box through a window."""
     inside = boxes[:, :4].clip(window[:2] * 2, window[2:] * 2)
-    area, whole = (np.prod(each[:, 2:4] - each[:, :2], 1) for each in (inside, boxes))
+    area, whole = _areas(inside), _areas(boxes)
     counts = (area >= LEAST_SEEN * whole) | ((area >= LEAST_PART) & (area >= 0.06 * whole))
     return np.column_stack([inside, np.where(counts, boxes[:, 4], IGNORE)])[area > 0].astype(np.float32)
 

@@ -65,7 +65,7 @@ class Cutouts:
             return
 
         alpha = sprite[..., 3:].astype(np.float32) / 255
-        shadow = np.roll(alpha, rng.integers(-side // 6, side // 6 + 1, 2), (0, 1)) * rng.uniform(0.4, 0.85)
+        shadow = np.roll(alpha, rng.integers(-side // 6, side // 6 + 1, 2).tolist(), (0, 1)) * rng.uniform(0.4, 0.85)
         colours = sprite[..., :3] if rng.random() < 0.75 else sprite[..., rng.permutation(3)]
         part = slice(max(-y, 0), min(size - y, side)), slice(max(-x, 0), min(size - x, side))
         area = slice(max(y, 0), y + side), slice(max(x, 0), x + side)

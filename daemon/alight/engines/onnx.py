@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import UserError
 from .bundle import MOST_SIDE
 from .engine import Tensor, literal
@@ -35,7 +36,7 @@ class OnnxEngine:
         if not all(isinstance(side, int) and 0 < side <= MOST_SIDE for side in sides):
             raise UserError(f"model {name} has an input over the limit of {MOST_SIDE} pixels a side")
         channels = shape[1] or 3
-        self._input = np.zeros((1, *sides, 3) if first == 1 else (1, channels, *sides), TYPES[source.type])
+        self._input: Array = np.zeros((1, *sides, 3) if first == 1 else (1, channels, *sides), TYPES[source.type])
         self._name, self._source = name, source.name
         self._outputs = [each.name for each in self._session.get_outputs()]
 

@@ -44,4 +44,7 @@ def outline(found: Pass, box: Array, size: tuple[int, int], edge: float) -> Arra
     scale = np.divide(size, (width, height))
     shapes = [(cv2.approxPolyDP(ring, 1.5, True)[:, 0] + 0.5) * scale for ring in rings]
     shapes = [shape for shape in shapes if len(shape) > 2] or [corners]
-    return np.asarray(min(shapes, key=lambda shape: np.abs(np.append(shape.min(0), shape.max(0)) - box[:4]).sum()))
+    # Not one expression: mypy tries NumPy's overloads at each level of nesting, which takes it minutes.
+    bounds: Array = np.array([(*shape.min(0), *shape.max(0)) for shape in shapes])
+    misfits: Array = np.abs(bounds - box[:4]).sum(1)
+    return np.asarray(shapes[int(misfits.argmin())])

@@ -66,7 +66,7 @@ def _blocking(points: Array, bearings: Array, radius: float) -> Array:
     """
     along = points * np.exp(-1j * np.radians(bearings))[:, None]
     blocks = (np.abs(along.imag) < np.minimum(radius, 0.85 * np.abs(points))) & (along.real > 0)
-    return np.where(blocks, along.real, np.inf)
+    return np.asarray(np.where(blocks, along.real, np.inf))
 
 
 def _free_way(points: Array, bearings: Array, radius: float, reach: float) -> Array:
