@@ -58,7 +58,7 @@ def test_a_single_still_shows_a_drone(tmp_path):
     (found,) = analyze(tmp_path / "a.png", "--role", "sky", "-c", tmp_path / "two.toml", "--out", tmp_path / "out")
     ((x0, y0, x1, y1),) = [each["box"] for each in found["objects"] if each["label"] == "drone"]
     assert x0 < middle[0] < x1 and y0 < middle[1] < y1
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.jpg"]
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"a.jpg", ".alight-outputs"}
 
 
 def test_the_gimbal_keeps_a_crossing_drone_in_the_central_third():
