@@ -17,7 +17,7 @@ from .labels.marks import Report
 from .recipe import Job, Recipe, parser, run
 from .scoring.sets import box_sets
 from .training.batches import Batches
-from .training.store import read_mask
+from .training.store import find_mask, read_mask
 
 log = logging.getLogger(__name__)
 SHEET = 6, 4
@@ -29,7 +29,7 @@ def _digest(example: Example) -> bytes:
 
 
 def _summary(name: str, examples: list[Example], recipe: Recipe) -> str:
-    labels, masks = recipe.labels, sum(bool(each.mask(recipe.mask_folder)) for each in examples)
+    labels, masks = recipe.labels, sum(bool(find_mask(each, recipe)) for each in examples)
     counts = ", ".join(f"{sum(np.sum(e.boxes[:, 4] == i) for e in examples)} {label}" for i, label in enumerate(labels))
     return f"{name}: {len(examples)} pictures, {counts}, {masks} masks"
 
@@ -47,7 +47,7 @@ def check(job: Job, report: Report) -> list[str]:
     for example in tqdm([each for part in (sets | scored).values() for each in part], leave=False, disable=None):
         with report:
             example.picture()
-            if mask := example.mask(job.recipe.mask_folder):
+            if mask := find_mask(example, job.recipe):
                 read_mask(mask, job.recipe)
     summary = [_summary(name, examples, job.recipe) for name, examples in (sets | scored).items()]
     return [*summary, priors.report([each for part in sets.values() for each in part])]

@@ -25,7 +25,7 @@ Weight = Annotated[float, Meta(ge=0, le=100)]
 Pixels = Annotated[int, Meta(ge=32, le=8192)]
 Width = Annotated[int, Meta(ge=8, le=512)]
 Format = Literal["visdrone", "yolo", "coco", "voc"]
-NetworkName = Literal["mobilenet", "resnet18", "resnet50", "crowd-fcn"]
+NetworkName = Literal["mobilenet", "mobilenet-slim", "resnet18", "resnet50", "crowd-fcn"]
 
 
 class Source(Section, frozen=True):
@@ -46,6 +46,7 @@ class Neck(Section, frozen=True):
     cross_stage: bool = False
     pyramid_pooling: bool = False
     fold: bool = False
+    unfold: bool = False  # stride 4 is unfolded from stride 8's channels, with no 3x3 convolution of its own
 
 
 class Losses(Section, frozen=True):
@@ -91,6 +92,7 @@ class Recipe(Section, frozen=True):
     network: NetworkName = "mobilenet"
     head: Literal["centres", "regions"] = "centres"
     neck: Neck = Neck()
+    ground_kinds: Literal[4, 8] = 4
     widen: Annotated[float, Meta(ge=0.25, le=4)] = 1.0
     start: str | None = None
     new_heads: bool = False  # take only the backbone from `start`, as another role or neck does too
@@ -98,6 +100,7 @@ class Recipe(Section, frozen=True):
     classes: dict[str, str] = {}
     minutes: Positive = 10.0
     rate: Annotated[float, Meta(gt=0, le=1)] = 0.001
+    cool_down: Annotated[float, Meta(gt=0, le=1)] = 1.0  # the last share of `minutes`, in which the rate falls to zero
     optimiser: Literal["muon", "adamw"] = "muon"
     weight_decay: Chance = 0.01
     crop: Side = 256
@@ -111,10 +114,6 @@ class Recipe(Section, frozen=True):
     int8_loss: Weight = 1.0  # points
     scores: dict[str, Literal["boxes", "walkers", "graz", "aeroscapes", "clips", "no-drones", "regions"]] = {}
     variants: dict[str, list[str]] = {}
-
-    @property
-    def mask_folder(self) -> str:
-        return "regions" if self.head == "regions" else "masks"
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ def _opening(job: Job) -> Checkpoint:
         saved = checkpoints.read(job.checkpoint)
         if any(saved.get(key) != value for key, value in basis.items()):
             raise UserError(
-                f"{job.checkpoint} has another network, role, head, neck, labels or optimiser: choose a new --out"
+                f"{job.checkpoint} has another network, role, head, neck, labels, ground kinds or optimiser:"
+                " choose a new --out"
             )
         return saved
     torch.manual_seed(recipe.seed)
@@ -59,7 +60,7 @@ def _opening(job: Job) -> Checkpoint:
             raise UserError(
                 f"start {recipe.start} is a {start['network']}, but the recipe's network is {recipe.network}"
             )
-        if not recipe.new_heads and all(start[key] == basis[key] for key in ("role", "head", "neck")):
+        if not recipe.new_heads and all(start[key] == basis[key] for key in ("role", "head", "neck", "ground_kinds")):
             network, settled = checkpoints.restore(start, recipe.labels), "whole"
         else:
             network, settled = checkpoints.build(basis), "backbone"
@@ -120,7 +121,7 @@ def train(job: Job, team: Team, workers: int = 0) -> None:
                 torch.stack(list(parts.values())).sum().backward()
                 step, steps, left = step + 1, steps + 1, 1 - seconds / budget
                 seconds = before + team.average(network, team.clock() - began)
-                optimiser.step(recipe.rate * min(step / WARM_UP_STEPS, left))
+                optimiser.step(recipe.rate * min(step / WARM_UP_STEPS, left / recipe.cool_down, 1))
                 sums.update({name: part.detach() for name, part in parts.items()})
                 bar.update(min(seconds, budget) - bar.n)
             bar.set_postfix({"step": str(step)} | {name: f"{total / steps:.3f}" for name, total in sums.items()})

@@ -8,6 +8,7 @@ FIXED_LABELS: Final = ("pole", "tree", "building")  # these stand still, so only
 SITE_LABELS: Final = ("construction_site", "vacant_land")
 LABELS: Final = {"ground": GROUND_LABELS, "sky": SKY_LABELS, "ahead": GROUND_LABELS + FIXED_LABELS}
 TERRAIN: Final = ("grass", "bare", "road", "obstacle")
+GROUND_KINDS: Final = ("grass", "bare", "paved", "road", "roof", "water", "trees", "obstacle")
 _SYNONYMS = {
     "person": ("persons", "people", "pedestrian", "pedestrians", "human", "humans"),
     "vehicle": ("vehicles", "car", "cars", "van", "truck", "bus", "small vehicle", "large vehicle"),

@@ -13,7 +13,7 @@ from ..recipe import Format
 from . import coco, visdrone, voc, yolo
 from .marks import Report, Sheet
 
-NOT_PICTURES = {"masks", "regions", "segmentationclass", "segmentationobject", "__macosx"}
+NOT_PICTURES = {"masks", "kinds", "regions", "segmentationclass", "segmentationobject", "__macosx"}
 PARALLEL = {"images", "jpegimages", "labels", "annotations"}  # folders that mirror each other
 
 

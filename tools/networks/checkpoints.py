@@ -10,30 +10,40 @@ import msgspec
 import torch
 
 from alight.errors import UserError
+from alight.labels import TERRAIN
 
 from ..recipe import Neck, Recipe
 from .crowd import CrowdFcn
 from .detector import Detector
 from .layers import Network
-from .mobilenet import MobileNet
+from .mobilenet import MobileNet, SlimMobileNet
 from .resnet import ResNet
 
 Checkpoint = dict[str, Any]  # a shape, weights and has_terrain; and for a run, optimiser, step and seconds
+MOBILENETS = {"mobilenet": MobileNet, "mobilenet-slim": SlimMobileNet}
+DEFAULTS = {"head": "centres", "ground_kinds": len(TERRAIN)}  # for checkpoints that do not say
 
 
 def shape(recipe: Recipe) -> Checkpoint:
     neck = msgspec.structs.asdict(recipe.neck)
-    return {"network": recipe.network, "role": recipe.role, "head": recipe.head, "neck": neck, "labels": recipe.labels}
+    return {
+        "network": recipe.network,
+        "role": recipe.role,
+        "head": recipe.head,
+        "neck": neck,
+        "labels": recipe.labels,
+        "ground_kinds": recipe.ground_kinds,
+    }
 
 
 def build(wanted: Checkpoint) -> Network:
     if (name := wanted["network"]) == "crowd-fcn":
         network: Network = CrowdFcn()
     else:
-        backbone = MobileNet() if name == "mobilenet" else ResNet(int(name.removeprefix("resnet")))
+        backbone = MOBILENETS[name]() if name in MOBILENETS else ResNet(int(name.removeprefix("resnet")))
         outputs: tuple[str, ...] = ("regions",) if wanted["head"] == "regions" else ("heat", "box")
         outputs += ("terrain",) * ((wanted["role"], wanted["head"]) == ("ground", "centres"))
-        network = Detector(backbone, len(wanted["labels"]), Neck(**wanted["neck"]), outputs)
+        network = Detector(backbone, len(wanted["labels"]), Neck(**wanted["neck"]), outputs, wanted["ground_kinds"])
     return network.to(memory_format=torch.channels_last)
 
 
@@ -46,7 +56,7 @@ def read(path: Path) -> Checkpoint:
         raise UserError(f"checkpoint {path} is damaged, or was not written by tools.train") from error
     if not isinstance(saved, dict) or "weights" not in saved:
         raise UserError(f"checkpoint {path} was not written by tools.train")
-    return {"head": "centres"} | saved | {"neck": msgspec.structs.asdict(Neck(**saved["neck"]))}
+    return DEFAULTS | saved | {"neck": msgspec.structs.asdict(Neck(**saved["neck"]))}
 
 
 def write(path: Path, saved: Checkpoint) -> None:

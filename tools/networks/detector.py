@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from alight.labels import TERRAIN
 from alight.perception.network import GREY
 
 from ..recipe import Neck
@@ -67,7 +66,9 @@ class Detector(Network):
 
     mean, spread = float(GREY), 58.0  # about those that the backbones were trained on
 
-    def __init__(self, backbone: MobileNet | ResNet, labels: int, neck: Neck, outputs: tuple[str, ...]) -> None:
+    def __init__(
+        self, backbone: MobileNet | ResNet, labels: int, neck: Neck, outputs: tuple[str, ...], ground_kinds: int
+    ) -> None:
         super().__init__()
         widths = neck.widths or ((32, 48, 64) if isinstance(backbone, MobileNet) else (64, 96, 128))
         (c4, c8, c16, c32), (p4, p8, p16) = backbone.channels, widths
@@ -77,9 +78,9 @@ class Detector(Network):
         self.mix16 = Conv(p16, p8, 3)
         self.side8 = Conv(c8, p8, relu=False)
         self.mix8 = Conv(p8, p8, 3)
-        self.narrow8 = Conv(p8, p4, relu=False)
+        self.narrow8 = nn.Identity() if neck.unfold else Conv(p8, p4, relu=False)
         self.side4 = Conv(c4, p4, relu=False)
-        self.mix4 = Conv(p4, p4, 3)
+        self.mix4 = nn.Identity() if neck.unfold else Conv(p4, p4, 3)
         self.heat = nn.Conv2d(p4, labels, 1)
         self.pool = PyramidPooling(p16) if neck.pyramid_pooling else nn.Identity()
         # A 2x2 convolution at stride 2 is a fold of each 2x2 block into channels, and then a 1x1.
@@ -88,6 +89,8 @@ class Detector(Network):
         self.up = nn.ModuleList(
             _deconvolution(each) if neck.deconvolution else nn.Upsample(scale_factor=2.0) for each in (p16, p8, p4)
         )
+        if neck.unfold:  # each cell at stride 8 gives its own features to each of the four cells under it
+            self.up[2] = nn.ConvTranspose2d(p8, p4, 2, 2)
         self.exported = outputs
         if "box" in outputs:
             self.box = nn.Conv2d(p4, 4, 1)
@@ -95,7 +98,7 @@ class Detector(Network):
         if "terrain" in outputs:
             self.terrain16 = Conv(p16, 32, 3)
             self.terrain8 = Conv(p8, 32)
-            self.terrain = nn.Conv2d(32, len(TERRAIN), 1)
+            self.terrain = nn.Conv2d(32, ground_kinds, 1)
             self.whole = nn.Linear(p16, 2)  # the crowd network's second heads, for training alone
         nn.init.constant_(self.heat.bias, -4.6 if "box" in outputs else -2.5)
 

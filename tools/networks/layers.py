@@ -10,6 +10,8 @@ from torch.nn import functional
 
 from alight.errors import UserError
 
+from ..labels.kinds import TERRAIN_SETS, members
+
 
 class Network(nn.Module):
     """Takes RGB as (level - mean) / spread, and returns named outputs."""
@@ -60,6 +62,14 @@ class Conv(nn.Module):
             x = functional.conv2d(x, weight, bias, conv.stride, conv.padding, 1, conv.groups)
         x = x if self.settled else bn(x)
         return functional.relu(x, inplace=self.training) if self.relu else x
+
+
+def four_kinds(terrain: Tensor) -> Tensor:
+    """Terrain logits for the four kinds in TERRAIN. Each gets the summed chance of the kinds that it stands for."""
+    if terrain.shape[1] == len(TERRAIN_SETS):
+        return terrain
+    spans = [members(kinds) for kinds in TERRAIN_SETS]
+    return torch.cat([terrain[:, span[0] : span[-1] + 1].logsumexp(1, keepdim=True) for span in spans], 1)
 
 
 def published_weights(repository: str) -> dict[str, Tensor]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from torch import Tensor, nn
 
+from alight.errors import UserError
+
 from .layers import Conv, published_weights
 
 WEIGHTS = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
@@ -54,3 +56,29 @@ class MobileNet(nn.Module):
     def steps(self) -> list[nn.Module]:
         """Each gives the next of strides 4, 8, 16 and 32."""
         return [nn.Sequential(self.stem, self.blocks[0]), *self.blocks[1:]]
+
+
+class SlimMobileNet(MobileNet):
+    """The same layers with fewer channels, and without two of the blocks at stride 16."""
+
+    channels = (32, 48, 64, 96)
+
+    def __init__(self) -> None:
+        nn.Module.__init__(self)
+        self.stem = Conv(3, 16, 3, 2)
+        self.blocks = nn.ModuleList(
+            [
+                nn.Sequential(Conv(16, 32, 3, 2), Conv(32, 32)),
+                nn.Sequential(Conv(32, 48, 3, 2), Conv(48, 48)),
+                nn.Sequential(
+                    Bottleneck(48, 96, 64, 5, 5, 2),
+                    Bottleneck(64, 128, 64, 0, 3),
+                    Bottleneck(64, 128, 64, 0, 3),
+                    Bottleneck(64, 192, 64, 3, 0),
+                ),
+                nn.Sequential(Bottleneck(64, 192, 96, 3, 3, 2), Bottleneck(96, 256, 96, 5, 5)),
+            ]
+        )
+
+    def load_pretrained(self) -> None:
+        raise UserError('mobilenet-slim has no ImageNet weights: set start = "ground-slim"')

@@ -18,6 +18,7 @@ from alight.sim.render import render, warp_ground
 from alight.world.view import View, rotation
 
 from ..labels.examples import IGNORE, UNKNOWN
+from ..labels.kinds import from_terrain
 from . import folders
 
 FIRST_SEED = 900_000  # far from the seeds that flights are scored on
@@ -57,7 +58,7 @@ def labelled_view(ground: Ground, rng: np.random.Generator) -> tuple[Array, Arra
             rows.append((*inside, int(actor.kind == "vehicle") if share > 0.2 else IGNORE))
             terrain[int(y0) : int(y1), int(x0) : int(x1)] = UNKNOWN
             cv2.ellipse(terrain, (((x0 + x1) / 2, (y0 + y1) / 2), (0.7 * (x1 - x0), 0.7 * (y1 - y0)), 0), OBSTACLE, -1)
-    return picture, np.array(rows, np.float32).reshape(-1, 5), terrain
+    return picture, np.array(rows, np.float32).reshape(-1, 5), from_terrain(terrain)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""The folders that these commands read and write: `images/`, with `masks/` and VisDrone `annotations/` beside it."""
+"""The folders that these commands read and write: `images/`, with `kinds/` and VisDrone `annotations/` beside it."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from alight.arrays import Array
 from alight.cameras.files import expand
 
 from ..labels.examples import IGNORE, read_picture
+from ..labels.kinds import KINDS_FOLDER
 
 
 def masked_pictures(folder: Path) -> Iterator[tuple[Path, Array]]:
@@ -27,14 +28,15 @@ def regions(mask: Array, least: int) -> Array:
     return rows[stats[1:, cv2.CC_STAT_AREA] >= least].astype(np.float32)
 
 
-def write(folder: Path, name: str, picture: Array, boxes: Array, terrain: Array) -> None:
-    for part in ("images", "annotations", "masks"):
+def write(folder: Path, name: str, picture: Array, boxes: Array, sets: Array) -> None:
+    """A picture with its boxes, and its sets of ground kinds."""
+    for part in ("images", "annotations", KINDS_FOLDER):
         (folder / part).mkdir(parents=True, exist_ok=True)
     kinds = {IGNORE: 0, 0: 1, 1: 4}
     lines = [f"{x0:.1f},{y0:.1f},{x1 - x0:.1f},{y1 - y0:.1f},1,{kinds[int(k)]},0,0\n" for x0, y0, x1, y1, k in boxes]
     (folder / "annotations" / f"{name}.txt").write_text("".join(lines))
     cv2.imwrite(str(folder / "images" / f"{name}.jpg"), picture, [cv2.IMWRITE_JPEG_QUALITY, 97])
-    cv2.imwrite(str(folder / "masks" / f"{name}.png"), terrain)
+    cv2.imwrite(str(folder / KINDS_FOLDER / f"{name}.png"), sets)
 
 
 def write_regions(folder: Path, name: str, picture: Array, mask: Array, labels: tuple[str, ...], least: int) -> None:

@@ -24,7 +24,7 @@ LEAST_SEEN, LEAST_PART = 0.3, 120  # a cut object still counts with this share i
 class Crop:
     picture: Array  # square, BGR
     boxes: Array  # rows of x0, y0, x1, y1, and the index of a label or IGNORE
-    mask: Array  # terrain classes at TERRAIN_STRIDE, or regions at REGION_STRIDE; else UNKNOWN
+    mask: Array  # sets of ground kinds at TERRAIN_STRIDE, or regions at REGION_STRIDE; else UNKNOWN
 
 
 def cut(boxes: Array, window: tuple[float, float, float, float]) -> Array:

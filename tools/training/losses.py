@@ -12,11 +12,16 @@ from alight.config import Crowd
 from alight.perception.detect import STRIDE
 
 from ..labels.examples import UNKNOWN
+from ..labels.kinds import members, output_sets
+from ..networks.layers import four_kinds
 from ..recipe import Losses, Teacher
 
 Tensors = dict[str, Tensor]
 OTHER_LABELS = 0.5  # the first label matters most; vehicles are both commoner and easier than people
-TERRAIN_WEIGHTS = (1.0, 1.0, 1.3, 2.0)  # taking a tree for a lawn is the costly mistake
+KIND_WEIGHTS = (1.0, 1.0, 1.0, 1.3, 2.0, 2.0, 2.0, 2.0)  # taking a tree for a lawn is the costly mistake
+# A set of kinds weighs as much as its lightest member.
+SET_WEIGHTS = [min((KIND_WEIGHTS[index] for index in members(kinds)), default=0.0) for kinds in range(UNKNOWN)] + [0.0]
+RULED_OUT = -1e4  # a logit
 GOOD_FIT, LEAST_TARGET = 0.6, 0.3  # a box of this IoU should score 1, and one that does not fit at all, this
 FULL_CELLS = 4.0  # an object with more cells counts by their root, so that a large one does not drown the rest
 RARE, MOST_RARITY = 0.15, 5.0  # a label that covers less of a batch weighs more, up to this much
@@ -101,12 +106,19 @@ def _second_heads(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors
     return {name: weight * functional.l1_loss(outputs[name], to) for name, (weight, to) in wanted.items() if weight}
 
 
+def terrain_error(logits: Tensor, sets: Tensor) -> Tensor:
+    """For each cell, the weighted cross-entropy of its kind being any one of those in its set."""
+    outputs = sets.new_tensor(output_sets(logits.shape[1]))
+    allowed = (sets[:, None] & outputs[:, None, None]) > 0
+    logits = logits.contiguous()  # sums over a few channels are slow with channels last
+    error = logits.logsumexp(1) - logits.masked_fill(~allowed, RULED_OUT).logsumexp(1)
+    return error * logits.new_tensor(SET_WEIGHTS)[sets.long()]
+
+
 def detector(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors:
     if (terrain := outputs.get("terrain")) is None:
         return _objects(outputs["heat"], outputs["box"], batch, settings)
-    ground = functional.cross_entropy(
-        terrain, batch["terrain"].long(), terrain.new_tensor(TERRAIN_WEIGHTS), ignore_index=UNKNOWN, reduction="none"
-    )
+    ground = terrain_error(terrain, batch["terrain"])
     parts = _objects(outputs["heat"], outputs["box"], batch, settings) | _second_heads(outputs, batch, settings)
     return parts | {"terrain": ground.mean((1, 2)) @ batch["weight"] / len(terrain)}
 
@@ -146,6 +158,9 @@ def distillation(outputs: Tensors, taught: Tensors, batch: Tensors, teacher: Tea
         error = _quality_focal(outputs["heat"], scores).sum() + (1 - fit) @ sure
         parts["taught objects"] = teacher.objects * error / (sure.sum() + 10 * len(scores))
     if teacher.terrain:
-        error = functional.cross_entropy(outputs["terrain"], taught["terrain"].softmax(1), reduction="none")
+        found, wanted = outputs["terrain"], taught["terrain"]
+        if found.shape != wanted.shape:
+            found, wanted = four_kinds(found), four_kinds(wanted)
+        error = functional.cross_entropy(found, wanted.softmax(1), reduction="none")
         parts["taught terrain"] = teacher.terrain * (error * (batch["terrain"] == UNKNOWN)).mean()
     return parts

@@ -15,10 +15,10 @@ import numpy as np
 
 from alight.config import Role
 from alight.errors import UserError
-from alight.labels import TERRAIN
 from alight.perception.detect import TERRAIN_STRIDE
 
 from ..labels.examples import read_picture
+from ..labels.kinds import OBSTACLE
 from .crops import Crop, cut
 
 OTHER = "other"
@@ -79,6 +79,6 @@ class Cutouts:
         solid = np.zeros((size, size), bool)
         solid[area] = alpha[part][..., 0] > 0.5
         middles = slice(TERRAIN_STRIDE // 2, None, TERRAIN_STRIDE)
-        crop.mask[solid[middles, middles]] = TERRAIN.index("obstacle")
+        crop.mask[solid[middles, middles]] = OBSTACLE
         if label is not None:
             crop.boxes = np.concatenate([crop.boxes, shown])

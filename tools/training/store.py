@@ -16,6 +16,7 @@ from alight.arrays import Array
 from alight.errors import UserError
 from alight.labels import TERRAIN
 
+from ..labels import kinds
 from ..labels.examples import IGNORE, UNKNOWN, Example, read_picture
 from ..recipe import Recipe
 
@@ -24,12 +25,24 @@ PAINTED_SIDE = 512
 STEP = 1.5  # between widths; linear interpolation can shrink by this much without aliasing
 
 
+def find_mask(example: Example, recipe: Recipe) -> Path | None:
+    """Sets of kinds say more than a four-kind mask, so they come first."""
+    if recipe.head == "regions":
+        return example.mask("regions")
+    return example.mask(kinds.KINDS_FOLDER) or example.mask("masks")
+
+
 def read_mask(path: Path, recipe: Recipe) -> Array:
-    mask, most = read_picture(path, cv2.IMREAD_GRAYSCALE), len(TERRAIN) - 1
-    most = len(recipe.labels) if recipe.head == "regions" else most
+    """Region numbers, or sets of ground kinds."""
+    mask = read_picture(path, cv2.IMREAD_GRAYSCALE)
+    if path.parent.name == kinds.KINDS_FOLDER:
+        if not mask.all():
+            raise UserError(f"{path}: 0 is no ground kind; use {UNKNOWN} for unknown")
+        return mask
+    most = len(recipe.labels) if recipe.head == "regions" else len(TERRAIN) - 1
     if np.any((mask > most) & (mask != UNKNOWN)):
         raise UserError(f"{path}: a mask holds only 0 to {most}, and {UNKNOWN} for unknown")
-    return mask
+    return mask if recipe.head == "regions" else kinds.from_terrain(mask)
 
 
 def painted(example: Example) -> Array:
@@ -69,8 +82,8 @@ class Stored:
             for each, path in self._copies.items():
                 size = each, max(round(height * each / width), 1)
                 _save(path, cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
-        mask, self._paints = example.mask(recipe.mask_folder), recipe.head == "regions"
-        self.cached_mask = mask and _cached(mask, (recipe.mask_folder, len(recipe.labels)) if self._paints else "mask")
+        mask, self._paints = find_mask(example, recipe), recipe.head == "regions"
+        self.cached_mask = mask and _cached(mask, ("regions", len(recipe.labels)) if self._paints else "sets")
         if mask and self.cached_mask and not self.cached_mask.exists():
             _save(self.cached_mask, read_mask(mask, recipe))
 
