@@ -15,10 +15,10 @@ from ..labels.examples import IGNORE, read_picture
 from ..labels.kinds import KINDS_FOLDER
 
 
-def masked_pictures(folder: Path) -> Iterator[tuple[Path, Array]]:
+def masked_pictures(folder: Path, masks: str = "masks") -> Iterator[tuple[Path, Array]]:
     """Each picture's path, and its mask of class numbers."""
     for path in expand(folder / "images"):
-        yield path, read_picture(folder / "masks" / f"{path.stem}.png", cv2.IMREAD_GRAYSCALE)
+        yield path, read_picture(folder / masks / f"{path.stem}.png", cv2.IMREAD_GRAYSCALE)
 
 
 def regions(mask: Array, least: int) -> Array:

@@ -1,11 +1,11 @@
-"""Give unlabelled aerial pictures model-labelled terrain masks.
+"""Give aerial pictures model-labelled sets of ground kinds.
 
 A small classifier on DINOv2 features learns from the Graz masks, from AID scenes that show one thing
 (forest, meadow, water), and from recipes/terrain-points.csv. Those points are model-labelled: patches of
-VisDrone's training pictures were clustered, and a vision model named each cluster from eight examples.
-The classifier then writes `masks/` for the VisDrone folder, leaving unknown what it is unsure of.
+the training pictures were clustered, and a vision model named each cluster from eight examples.
+Where the classifier is unsure, it names every kind that is likely.
 
-python -m tools.prepare.terrain_teacher --graz DIR --visdrone DIR --aid DIR
+It reads DATA/graz, adds `kinds/` to DATA/visdrone, and writes DATA/scenes, DATA/dronedeploy and DATA/teknofest.
 """
 
 from __future__ import annotations
@@ -22,22 +22,37 @@ from tqdm import tqdm
 from transformers import AutoModel
 
 from alight.arrays import Array
-from alight.labels import TERRAIN
-from alight.sim.ground import BARE, GRASS, OBSTACLE
+from alight.labels import GROUND_KINDS
 
+from ..labels import kinds
 from ..labels.examples import UNKNOWN, Example, read_examples, read_picture, require_sound
 from ..labels.marks import Report
 from ..networks.detector import Detector
 from ..recipe import Recipe, Source
-from . import folders
+from ..training.losses import set_error
+from . import folders, overhead
 
-PATCH, WIDTH, SURE = 14, 448, 0.7
-AID_SCENES = {"Forest": OBSTACLE, "Pond": OBSTACLE, "Industrial": OBSTACLE, "Meadow": GRASS, "BareLand": BARE}
+PATCH = 14
+WIDTHS = {"visdrone": 448, "scenes": 336, "dronedeploy": 224, "teknofest": 448, "aid": 154}  # that DINOv2 sees
+GRAZ_WIDTHS = 448, 224  # in turn
+MASK_CELLS = 8  # pixels of a VisDrone mask across a patch
+SURE = 0.8  # a set holds the likeliest kinds, until their chances add up to this
+MOST_KINDS = 3  # a larger set is a guess
+AID_PICTURES = 80  # of each scene
+# Each scene's kinds, and the margin of unknown cells around the 3x3 in its middle.
+AID_SCENES = {
+    "Forest": (kinds.TREES, 1),
+    "Pond": (kinds.WATER, 4),
+    "Industrial": (kinds.ROOF | kinds.ROAD | kinds.OBSTACLE, 1),
+    "Meadow": (kinds.GRASS, 1),
+    "BareLand": (kinds.BARE, 1),
+}
+STEPS, BATCH, RATE, DROPOUT = 3000, 256, 1e-3, 0.3
 POINTS = Path(__file__).parents[1] / "recipes" / "terrain-points.csv"
-Seeds = list[tuple[torch.Tensor, Array]]  # a grid of features, and a mask that covers it
+Seeds = list[tuple[torch.Tensor, Array]]  # a grid of features, and sets of kinds that cover it
 
 
-def features(model: torch.nn.Module, picture: Array, width: int = WIDTH) -> torch.Tensor:
+def features(model: torch.nn.Module, picture: Array, width: int) -> torch.Tensor:
     rows, columns = round(picture.shape[0] * width / picture.shape[1] / PATCH), width // PATCH
     small = cv2.resize(picture, (columns * PATCH, rows * PATCH), interpolation=cv2.INTER_AREA)
     pixels = (torch.from_numpy(small[..., ::-1].copy()).permute(2, 0, 1)[None] - Detector.mean) / Detector.spread
@@ -51,67 +66,87 @@ def point_seeds(grids: dict[str, torch.Tensor]) -> Seeds:
     for row in csv.DictReader(POINTS.read_text().splitlines()):
         grid = grids[row["picture"]]
         y, x = int(float(row["y"]) * grid.shape[0]), int(float(row["x"]) * grid.shape[1])
-        seeds.append((grid[y : y + 1, x : x + 1], np.full((1, 1), TERRAIN.index(row["terrain"]), np.uint8)))
+        named = sum(1 << GROUND_KINDS.index(name) for name in row["kinds"].split())
+        seeds.append((grid[y : y + 1, x : x + 1], np.full((1, 1), named, np.uint8)))
     return seeds
 
 
 def paint_boxes(mask: Array, item: Example) -> Array:
     scale = mask.shape[1] / item.size[0]
     for x0, y0, x1, y1 in (item.boxes[item.boxes[:, 4] >= 0, :4] * scale).clip(0).round().astype(int):
-        mask[y0:y1, x0:x1] = OBSTACLE
+        mask[y0:y1, x0:x1] = kinds.OBSTACLE
     return mask
 
 
 def other_seeds(model: torch.nn.Module, graz: Path, aid: Path) -> Iterator[tuple[torch.Tensor, Array]]:
-    for index, (path, terrain) in enumerate(tqdm(folders.masked_pictures(graz), "graz")):
-        yield features(model, read_picture(path), (448, 224)[index % 2]), terrain
-    for scene, kind in AID_SCENES.items():
-        for path in sorted((aid / scene).iterdir())[:80]:
-            middle = np.pad(np.full((3, 3), kind, np.uint8), 4 if scene == "Pond" else 1, constant_values=UNKNOWN)
-            yield features(model, read_picture(path), 154), middle
+    for index, (path, sets) in enumerate(tqdm(folders.masked_pictures(graz, kinds.KINDS_FOLDER), "graz")):
+        yield features(model, read_picture(path), GRAZ_WIDTHS[index % len(GRAZ_WIDTHS)]), sets
+    for scene, (named, margin) in AID_SCENES.items():
+        middle = np.pad(np.full((3, 3), named, np.uint8), margin, constant_values=UNKNOWN)
+        for path in sorted((aid / scene).iterdir())[:AID_PICTURES]:
+            yield features(model, read_picture(path), WIDTHS["aid"]), middle
 
 
 def examples(seeds: Seeds) -> tuple[torch.Tensor, torch.Tensor]:
     x = torch.cat([tokens.flatten(0, 1) for tokens, _ in seeds])
     grids = [cv2.resize(mask, (t.shape[1], t.shape[0]), interpolation=cv2.INTER_NEAREST_EXACT) for t, mask in seeds]
-    y = torch.from_numpy(np.concatenate([grid.ravel() for grid in grids])).long()
+    y = torch.from_numpy(np.concatenate([grid.ravel() for grid in grids]))
     return x[y != UNKNOWN], y[y != UNKNOWN]
 
 
 def fit(points: Seeds, others: Seeds) -> torch.nn.Module:
     """The few points weigh as much as all the masks, since they come from the pictures to be labelled."""
-    sets = [examples(points), examples(others)]
-    classifier = torch.nn.Sequential(torch.nn.Dropout(0.3), torch.nn.Linear(sets[0][0].shape[1], len(TERRAIN)))
-    optimiser = torch.optim.AdamW(classifier.parameters(), 1e-3, weight_decay=1.0)
-    for _ in range(3000):
+    groups = [examples(points), examples(others)]
+    linear = torch.nn.Linear(groups[0][0].shape[1], len(GROUND_KINDS))
+    classifier = torch.nn.Sequential(torch.nn.Dropout(DROPOUT), linear)
+    optimiser = torch.optim.AdamW(classifier.parameters(), RATE, weight_decay=1.0)
+    for _ in range(STEPS):
         optimiser.zero_grad()
-        for x, y in sets:
-            pick = torch.randint(len(y), (256,))
-            torch.autograd.backward(torch.nn.functional.cross_entropy(classifier(x[pick].float()), y[pick]))
+        for x, y in groups:
+            pick = torch.randint(len(y), (BATCH,))
+            logits = classifier(x[pick].float())
+            torch.autograd.backward(set_error(logits[..., None, None], y[pick, None, None]).mean())
         optimiser.step()
     return classifier.eval()
 
 
-def write_masks(classifier: torch.nn.Module, items: list[Example], grids: dict[str, torch.Tensor]) -> None:
-    for item in items:
-        chances = classifier(grids[item.path.stem].float()).softmax(-1).detach().numpy()
-        chances = cv2.resize(chances, None, fx=8, fy=8, interpolation=cv2.INTER_LINEAR)
-        mask = np.where(chances.max(-1) > SURE, chances.argmax(-1), UNKNOWN).astype(np.uint8)
-        cv2.imwrite(str(item.path.parents[1] / "masks" / f"{item.path.stem}.png"), paint_boxes(mask, item))
+def likely_sets(classifier: torch.nn.Module, grid: torch.Tensor, known: Array) -> Array:
+    """Narrows the sets that are known to the kinds that the classifier finds likely."""
+    chances = classifier(grid.float()).softmax(-1).detach().numpy()
+    chances = cv2.resize(chances, known.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    chances *= np.unpackbits(known[..., None], axis=-1, bitorder="little")
+    order = np.argsort(-chances)
+    ranked = np.take_along_axis(chances, order, -1)
+    needed = ranked.cumsum(-1) - ranked < SURE * ranked.sum(-1, keepdims=True)
+    sets = (needed << order).sum(-1)
+    return np.where(needed.sum(-1) <= MOST_KINDS, sets, known).astype(np.uint8)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("graz", "visdrone", "aid"):
+    parser.add_argument("data", type=Path)
+    for name in ("aid", *overhead.READERS):
         parser.add_argument(f"--{name}", type=Path, required=True)
     args = parser.parse_args()
     torch.manual_seed(0)
     model = AutoModel.from_pretrained("facebook/dinov2-small").bfloat16().eval()
-    items = read_examples(args.visdrone, Recipe({}), Source(), report := Report())
+    streets = read_examples(args.data / "visdrone", Recipe({}), Source(), report := Report())
     require_sound(report)
-    grids = {item.path.stem: features(model, item.picture()) for item in tqdm(items, "visdrone")}
-    (args.visdrone / "masks").mkdir(exist_ok=True)
-    write_masks(fit(point_seeds(grids), list(other_seeds(model, args.graz, args.aid))), items, grids)
+    views = [(source, view) for source, read in overhead.READERS.items() for view in read(getattr(args, source))]
+
+    grids = {item.path.stem: features(model, item.picture(), WIDTHS["visdrone"]) for item in tqdm(streets, "visdrone")}
+    grids |= {view.name: features(model, view.picture, WIDTHS[source]) for source, view in tqdm(views, "overhead")}
+    classifier = fit(point_seeds(grids), list(other_seeds(model, args.data / "graz", args.aid)))
+
+    for source, view in views:
+        sets = likely_sets(classifier, grids[view.name], view.sets)
+        folders.write(args.data / source, view.name, view.picture, view.boxes, sets)
+    folder = args.data / "visdrone" / kinds.KINDS_FOLDER
+    folder.mkdir(exist_ok=True)
+    for item in streets:
+        grid = grids[item.path.stem]
+        unknown = np.full(np.multiply(grid.shape[:2], MASK_CELLS), UNKNOWN, np.uint8)
+        cv2.imwrite(str(folder / f"{item.path.stem}.png"), paint_boxes(likely_sets(classifier, grid, unknown), item))
 
 
 if __name__ == "__main__":

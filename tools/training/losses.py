@@ -106,19 +106,18 @@ def _second_heads(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors
     return {name: weight * functional.l1_loss(outputs[name], to) for name, (weight, to) in wanted.items() if weight}
 
 
-def terrain_error(logits: Tensor, sets: Tensor) -> Tensor:
-    """For each cell, the weighted cross-entropy of its kind being any one of those in its set."""
+def set_error(logits: Tensor, sets: Tensor) -> Tensor:
+    """For each cell, the cross-entropy of its kind being any one of those in its set."""
     outputs = sets.new_tensor(output_sets(logits.shape[1]))
     allowed = (sets[:, None] & outputs[:, None, None]) > 0
     logits = logits.contiguous()  # sums over a few channels are slow with channels last
-    error = logits.logsumexp(1) - logits.masked_fill(~allowed, RULED_OUT).logsumexp(1)
-    return error * logits.new_tensor(SET_WEIGHTS)[sets.long()]
+    return logits.logsumexp(1) - logits.masked_fill(~allowed, RULED_OUT).logsumexp(1)
 
 
 def detector(outputs: Tensors, batch: Tensors, settings: Losses) -> Tensors:
     if (terrain := outputs.get("terrain")) is None:
         return _objects(outputs["heat"], outputs["box"], batch, settings)
-    ground = terrain_error(terrain, batch["terrain"])
+    ground = set_error(terrain, batch["terrain"]) * terrain.new_tensor(SET_WEIGHTS)[batch["terrain"].long()]
     parts = _objects(outputs["heat"], outputs["box"], batch, settings) | _second_heads(outputs, batch, settings)
     return parts | {"terrain": ground.mean((1, 2)) @ batch["weight"] / len(terrain)}
 
