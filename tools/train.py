@@ -96,7 +96,7 @@ def _losses(
     return parts | (losses.distillation(outputs, taught, batch, recipe.teacher) if taught and recipe.teacher else {})
 
 
-def train(job: Job, team: Team, workers: int = 0) -> None:
+def train(job: Job, team: Team, workers: int = 0, compiled: bool = False) -> None:
     recipe, first = job.recipe, team.rank == 0
     batches, teacher = Batches(job, quiet=not first), _teacher(job)
     saved = team.share(_opening(job) if first else None)
@@ -104,6 +104,8 @@ def train(job: Job, team: Team, workers: int = 0) -> None:
     network, teacher = checkpoints.restore(saved).to(team.device), teacher and teacher.to(team.device)
     if saved["settled"]:
         network.settle(saved["settled"] == "whole")
+    if compiled:
+        network.compile()
     optimiser = Optimiser(network, recipe)
     if "optimiser" in saved:
         optimiser.restore(saved["optimiser"])
@@ -141,7 +143,8 @@ def start_team() -> Team:
 def main(job: Job, args: argparse.Namespace) -> int:
     team = start_team()
     spare = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1
-    train(job, team, (spare if team.device.type == "cuda" else 0) if args.workers is None else args.workers)
+    workers = (spare if team.device.type == "cuda" else 0) if args.workers is None else args.workers
+    train(job, team, workers, args.compile)
     team.close()
     if team.rank == 0:
         print(job.checkpoint)
@@ -151,4 +154,5 @@ def main(job: Job, args: argparse.Namespace) -> int:
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--workers", type=int, help="processes that make crops (default: spare cores, with a GPU)")
+    arguments.add_argument("--compile", action="store_true", help="quicker steps, after a minute or two of compiling")
     run(arguments, main)
