@@ -46,7 +46,8 @@ def _opening(job: Job) -> Checkpoint:
         saved = checkpoints.read(job.checkpoint)
         if any(saved.get(key) != value for key, value in basis.items()):
             raise UserError(
-                f"{job.checkpoint} has another network, role, head, neck, labels or optimiser: choose a new --out"
+                f"{job.checkpoint} has another network, role, head, neck, labels, ground kinds or optimiser:"
+                " choose a new --out"
             )
         return saved
     torch.manual_seed(recipe.seed)
@@ -59,7 +60,7 @@ def _opening(job: Job) -> Checkpoint:
             raise UserError(
                 f"start {recipe.start} is a {start['network']}, but the recipe's network is {recipe.network}"
             )
-        if not recipe.new_heads and all(start[key] == basis[key] for key in ("role", "head", "neck")):
+        if not recipe.new_heads and all(start[key] == basis[key] for key in ("role", "head", "neck", "ground_kinds")):
             network, settled = checkpoints.restore(start, recipe.labels), "whole"
         else:
             network, settled = checkpoints.build(basis), "backbone"
@@ -95,7 +96,7 @@ def _losses(
     return parts | (losses.distillation(outputs, taught, batch, recipe.teacher) if taught and recipe.teacher else {})
 
 
-def train(job: Job, team: Team, workers: int = 0) -> None:
+def train(job: Job, team: Team, workers: int = 0, compiled: bool = False) -> None:
     recipe, first = job.recipe, team.rank == 0
     batches, teacher = Batches(job, quiet=not first), _teacher(job)
     saved = team.share(_opening(job) if first else None)
@@ -103,6 +104,8 @@ def train(job: Job, team: Team, workers: int = 0) -> None:
     network, teacher = checkpoints.restore(saved).to(team.device), teacher and teacher.to(team.device)
     if saved["settled"]:
         network.settle(saved["settled"] == "whole")
+    if compiled:
+        network.compile()
     optimiser = Optimiser(network, recipe)
     if "optimiser" in saved:
         optimiser.restore(saved["optimiser"])
@@ -120,7 +123,7 @@ def train(job: Job, team: Team, workers: int = 0) -> None:
                 torch.stack(list(parts.values())).sum().backward()
                 step, steps, left = step + 1, steps + 1, 1 - seconds / budget
                 seconds = before + team.average(network, team.clock() - began)
-                optimiser.step(recipe.rate * min(step / WARM_UP_STEPS, left))
+                optimiser.step(recipe.rate * min(step / WARM_UP_STEPS, left / recipe.cool_down, 1))
                 sums.update({name: part.detach() for name, part in parts.items()})
                 bar.update(min(seconds, budget) - bar.n)
             bar.set_postfix({"step": str(step)} | {name: f"{total / steps:.3f}" for name, total in sums.items()})
@@ -140,7 +143,8 @@ def start_team() -> Team:
 def main(job: Job, args: argparse.Namespace) -> int:
     team = start_team()
     spare = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1
-    train(job, team, (spare if team.device.type == "cuda" else 0) if args.workers is None else args.workers)
+    workers = (spare if team.device.type == "cuda" else 0) if args.workers is None else args.workers
+    train(job, team, workers, args.compile)
     team.close()
     if team.rank == 0:
         print(job.checkpoint)
@@ -150,4 +154,5 @@ def main(job: Job, args: argparse.Namespace) -> int:
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--workers", type=int, help="processes that make crops (default: spare cores, with a GPU)")
+    arguments.add_argument("--compile", action="store_true", help="quicker steps, after a minute or two of compiling")
     run(arguments, main)
