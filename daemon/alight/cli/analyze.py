@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import itertools
 import logging
 import sys
 from collections.abc import Iterable, Iterator
