@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from alight.config import Camera, Config, Crowd, Mavlink, Place
-from alight.records import DISAGREES, Goto, SetMode, SteerTo
+from alight.records import Goto, SetMode, SteerTo
 from alight.sim import flights
 from alight.sim.body import Body
 from alight.sim.copter import ALT_HOLD, AUTO, GUIDED, HOME, LAND, LOITER
@@ -62,14 +62,11 @@ def well_landed(rig):
 def reach(state, rig):
     rig.world.walk_in_height = 11 if state in ("abort", "wait") else None
     rig.copter.drain_battery() if state == "steer" else rig.copter.trigger()
-    until(rig, lambda: rig.flight.landing.phase == state)
+    until(rig, lambda: rig.flight.landing.phase.value == state)
     return rig
 
 
-OUT_OF_VIEW = pytest.mark.xfail(reason="a passer-by last seen 40 s before walks back in, outside the picture")
-
-
-@pytest.mark.parametrize("seed", [0, 2, 4, pytest.param(6, marks=OUT_OF_VIEW), 8, 10, 12, 14, 16])
+@pytest.mark.parametrize("seed", range(0, 18, 2))
 def test_seeded_flights(detector, seed):
     flight = flights.fly(seed, Config(), detector)
     assert flight.landed
@@ -166,7 +163,7 @@ def test_a_camera_mounted_backwards_does_not_steer(hover):
     start = rig.body.place
     rig.copter.trigger()
     land(rig)
-    assert ("commit", f"blind: {DISAGREES}") in landings(rig)
+    assert ("commit", "blind: picture and motion disagree") in landings(rig)
     assert abs(rig.body.place - start) < 1.5
 
 

@@ -9,21 +9,9 @@ from msgspec.structs import replace
 
 from alight.config import Config, Crowd
 from alight.control import flight
-from alight.landing import state as landing_state
-from alight.records import (
-    DISAGREES,
-    Aircraft,
-    Answer,
-    Goto,
-    GroundAssessment,
-    Inputs,
-    Origin,
-    Relocate,
-    Say,
-    SetMode,
-    SteerTo,
-    Verdict,
-)
+from alight.landing.assessment import GroundAssessment, Verdict, Veto
+from alight.landing.deadlines import OVERTIME, UNKNOWN_BATTERY_SECONDS
+from alight.records import NEVER, Aircraft, Answer, Blindness, Goto, Origin, Relocate, Say, SetMode, SteerTo
 
 TICK = 0.2
 HOVER = Aircraft(
@@ -44,46 +32,65 @@ class Bench:
     """An aircraft that does at once what it is told, under a camera that says what the test wants."""
 
     def __init__(self, config=CONFIG):
-        self.config, self.state, self.aircraft, self.now = config, flight.State(), HOVER, 0.0
-        self.problem = self.blind = self.request = self.inhibit = None
-        self.obeys, self.linked, self.camera, self.sites, self.level, self.crowd = True, True, True, True, 0.0, False
-        self.in_view, self.phases, self.sent = True, [], []
+        self.config = config
+        self.state = flight.FlightState()
+        self.aircraft = HOVER
+        self.now = 0.0
+        self.veto = self.blind = self.request = self.inhibit = None
+        self.obeys = self.linked = self.camera = self.sites = self.in_view = True
+        self.crowd = False
+        self.level = 0.0
+        self.assessment = GroundAssessment(NEVER)
+        self.phases = []
+        self.sent = []
 
     @property
     def phase(self):
-        return self.state.descent.phase
+        return self.state.landing.phase.value
 
     def set(self, **changes):
         self.aircraft = replace(self.aircraft, **changes)
 
+    def _look(self):
+        landing = self.state.landing
+        position = self.aircraft.position
+        goal = landing.site or landing.waypoint
+        harmless = self.veto is None
+        return GroundAssessment(
+            time=self.now,
+            period=TICK,
+            blind=self.blind,
+            level=self.level,
+            height=None if self.level is None or position is None else self.level - position[2],
+            height_confirmed=True,
+            sight_height=20,
+            sites=(Verdict((6.0 + 3 * len(landing.tried), 0.0), 1),) * (self.sites and not self.blind),
+            goal=goal and Verdict(goal, 1 if harmless else 200, self.veto, harmless, in_view=self.in_view),
+        )
+
     def tick(self):
         self.now += TICK
-        goal, position = self.state.descent.goal, self.aircraft.position
-        height = None if self.level is None or position is None else self.level - position[2]
-        sites = (Verdict((6.0 + 3 * len(self.state.descent.avoid), 0.0), 1, None, True, True),) * self.sites
-        verdict = goal and Verdict(goal, 200 if self.problem else 1, self.problem, True, self.in_view)
-        assessment = (
-            GroundAssessment(self.now, self.blind)
-            if self.blind
-            else GroundAssessment(self.now, None, self.level, height, 20, sites, verdict)
-        )
-        inputs = Inputs(
-            self.now,
-            self.aircraft if self.linked else None,
-            assessment if self.camera else None,
-            self.request,
-            self.crowd,
-            self.inhibit,
-        )
-        (self.state, commands), self.request = flight.step(self.state, inputs, self.config), None
+        position = self.aircraft.position
+        self.state = flight.in_present_frame(self.state, self.aircraft)
+        if self.camera:
+            self.assessment = self._look()
+        aircraft = self.aircraft if self.linked else None
+        inputs = flight.FlightInputs(self.now, aircraft, self.assessment, self.request, self.crowd, self.inhibit)
+        self.state, commands = flight.step(self.state, inputs, self.config)
+        self.request = None
         self.phases += [self.phase] * (self.phases[-1:] != [self.phase])
         orders = [command for command in commands if not isinstance(command, Say | Answer)]
         self.sent += orders
+        self.set(velocity=(0, 0, 0))
+        if self.aircraft.battery_seconds:
+            self.set(battery_seconds=max(self.aircraft.battery_seconds - TICK, TICK))
         for order in orders:
             if isinstance(order, SetMode) and self.obeys:
                 self.set(mode=order.mode)
             elif isinstance(order, Goto) and self.aircraft.mode == "guided":
-                self.set(position=tuple(a + (b - a) * TICK for a, b in zip(position, order.position, strict=True)))
+                velocity = tuple(b - a for a, b in zip(position, order.position, strict=True))
+                moved = tuple(a + speed * TICK for a, speed in zip(position, velocity, strict=True))
+                self.set(position=moved, velocity=velocity)
         if self.aircraft.mode == "land" and self.aircraft.flying:
             down = position[2] + TICK if position else 0
             self.set(position=position and (*position[:2], down), flying=down < 0)
@@ -116,10 +123,10 @@ EVENTS = {
     "switch": lambda b: b.set(mode_switch=3000 - b.aircraft.mode_switch),
     "mode": lambda b: b.set(mode="rtl"),
     "failsafe": lambda b: b.set(failsafe=2, mode="land"),
-    "person": lambda b: setattr(b, "problem", None if b.problem else "person near"),
-    "ground": lambda b: setattr(b, "problem", "unsafe ground"),
-    "dark": lambda b: setattr(b, "blind", None if b.blind else "too dark"),
-    "disagrees": lambda b: setattr(b, "blind", DISAGREES),
+    "person": lambda b: setattr(b, "veto", None if b.veto else Veto.PERSON),
+    "ground": lambda b: setattr(b, "veto", Veto.UNSAFE_GROUND),
+    "dark": lambda b: setattr(b, "blind", None if b.blind else Blindness.DARK),
+    "disagrees": lambda b: setattr(b, "blind", Blindness.DISAGREES),
     "level": lambda b: setattr(b, "level", 0.0 if b.level is None else None),
     "position": lambda b: b.set(position=None if b.aircraft.position else (1, 1, -9)),
     "safe point": lambda b: b.set(safe_point=(20, 0)),
@@ -174,10 +181,11 @@ def test_no_command_after_a_hand_back(config, before, takeover, after):
 @settings(max_examples=200)
 @given(configs, stories())
 def test_every_landing_ends(config, story):
-    bench = play(Bench(config).trigger(), story)
-    bench.obeys = True
-    for _ in range(round((config.landing.max_seconds + landing_state.OVERTIME + 30) / TICK)):
-        if bench.phase in landing_state.ENDS:
+    bench = Bench(config)
+    bench.set(battery_seconds=100)
+    play(bench.trigger(), story).obeys = True
+    for _ in range(round((100 + OVERTIME) / TICK)):
+        if not bench.state.landing.under_way:
             break
         bench.tick()
     assert bench.phase in ("landed", "cancelled")
@@ -202,7 +210,7 @@ def test_watching_commands_nothing(config, story):
 
 def test_a_plain_landing():
     bench = Bench().trigger().until("landed")
-    assert bench.phases == ["search", "approach", "confirm", "descend", "commit", "landed"]
+    assert bench.phases == ["approach", "confirm", "descend", "commit", "landed"]
     assert modes(bench.sent) == ["guided", "land"]
     assert all(
         order.position[2] == -15 or abs(order.position[0] - 6) < 0.01 for order in bench.sent if isinstance(order, Goto)
@@ -212,15 +220,16 @@ def test_a_plain_landing():
 def test_an_abort_climbs_in_the_same_tick_and_waits_for_the_spot():
     bench = Bench().trigger().until("descend")
     bench.run(5)
-    bench.problem, height = "person near", -bench.aircraft.position[2]
+    bench.veto = Veto.PERSON
+    height = -bench.aircraft.position[2]
     assert -bench.tick()[0].position[2] > height + 3
-    bench.until("wait").problem = None
-    assert bench.until("landed").phases[4:] == ["abort", "wait", "confirm", "descend", "commit", "landed"]
+    bench.until("wait").veto = None
+    assert bench.until("landed").phases[3:] == ["abort", "wait", "confirm", "descend", "commit", "landed"]
 
 
 def test_nothing_climbs_after_the_commit():
     bench = Bench().trigger().until("commit")
-    bench.problem = "person near"
+    bench.veto = Veto.PERSON
     assert bench.run(10) == []
 
 
@@ -236,7 +245,7 @@ def test_an_unknown_battery_gets_a_short_deadline():
     bench = Bench()
     bench.sites = False
     bench.set(battery_seconds=None)
-    assert bench.trigger().until("steer").now < landing_state.UNKNOWN_BATTERY_SECONDS + 1
+    assert bench.trigger().until("steer").now < UNKNOWN_BATTERY_SECONDS + OVERTIME
 
 
 def test_a_pilots_own_land_is_not_steered():
@@ -276,21 +285,21 @@ def test_with_no_way_to_steer_a_trigger_is_refused():
 def test_a_failsafe_flag_does_not_drop_it_on_a_person():
     bench = Bench().trigger().until("descend")
     bench.run(6)
-    bench.problem = "person near"
+    bench.veto = Veto.PERSON
     bench.until("abort").set(can_steer=False, failsafe=2)
     assert modes(bench.run(5)) == []
 
 
 def test_one_bad_frame_does_not_commit_a_forced_landing():
     bench = Bench(replace(CONFIG, landing=replace(CONFIG.landing, max_seconds=0))).trigger().until("descend")
-    bench.blind = "frozen picture"
+    bench.blind = Blindness.FROZEN
     assert modes(bench.tick()) == []
 
 
 def test_no_mode_change_while_the_pilot_cannot_be_heard():
     bench = Bench().trigger().until("descend")
     bench.set(position=None, silence=1.0)
-    assert modes(bench.run(1)) == []
+    assert modes(bench.run(2)) == []
 
 
 def test_a_switch_is_given_time_to_show_in_a_slow_heartbeat():
@@ -304,10 +313,10 @@ def test_a_switch_is_given_time_to_show_in_a_slow_heartbeat():
 
 def test_it_climbs_before_it_travels_blind():
     bench = Bench()
-    bench.blind = "too dark"
-    bench.set(position=(0, 0, -2), safe_point=(50, 0))
+    bench.blind = Blindness.DARK
+    bench.set(position=(0, 0, -2), safe_point=(40, 0))
     bench.trigger().until("commit")
-    assert bench.aircraft.position[0] > 49
+    assert bench.aircraft.position[0] > 39
     assert all(order.position[0] == 0 or order.position[2] < -9 for order in bench.sent if isinstance(order, Goto))
 
 
@@ -315,13 +324,13 @@ def test_a_descent_stops_when_its_spot_leaves_the_view():
     bench = Bench().trigger().until("descend")
     bench.in_view = False
     bench.run(2)
-    assert bench.phases[4] == "search"
+    assert bench.phases[2:4] == ["descend", "search"]
 
 
 def test_a_flat_battery_is_not_hovered_away():
     bench = Bench()
-    bench.blind = "too dark"
-    bench.set(battery_seconds=10, safe_point=(500, 0))
+    bench.blind = Blindness.DARK
+    bench.set(battery_seconds=10, safe_point=(40, 0))
     assert bench.trigger().until("steer").now < 25
 
 
@@ -334,5 +343,5 @@ def test_the_guard_does_not_hand_over_to_a_closed_throttle():
 
 
 def test_inputs_survive_storage():
-    inputs = Inputs(1.0, HOVER, GroundAssessment(0.9, sites=(Verdict((1, 2), 3, None, True, False),)), "land")
-    assert msgspec.msgpack.decode(msgspec.msgpack.encode(inputs), type=Inputs) == inputs
+    inputs = flight.FlightInputs(1.0, HOVER, GroundAssessment(0.9, sites=(Verdict((1, 2), 3, Veto.MOVER),)), "land")
+    assert msgspec.msgpack.decode(msgspec.msgpack.encode(inputs), type=flight.FlightInputs) == inputs

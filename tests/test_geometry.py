@@ -1,3 +1,5 @@
+"""Lenses, poses, fences and calibration."""
+
 import math
 
 import numpy as np
@@ -5,15 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alight.config import Camera, Landing
+from alight.config import Camera
 from alight.errors import UserError
 from alight.geometry.calibration import Sortie, calibrate
 from alight.geometry.plane import fence_margin, route_in_fence
 from alight.geometry.poses import from_quaternion, sample
 from alight.geometry.view import View, rotation
-from alight.landing.ground_map import MEMORY, GroundMap
-from alight.landing.hazards import MOST_GROWTH, PERSON, Hazards, Sightings
-from alight.landing.sites import Judge
 from alight.links.mavlink.telemetry import quaternion
 from alight.perception.motion import camera_motion, thumbnails, transform
 from alight.records import Origin, Zone
@@ -61,85 +60,6 @@ def test_fence():
     np.testing.assert_allclose(fence_margin(fence, np.array([(5.0, 50), (-2, 50), (50, 54)])), [5, -2, -6], atol=1e-3)
     assert route_in_fence(fence, np.array([20.0, 20]), np.array([20.0, 80]))
     assert not route_in_fence(fence, np.array([20.0, 50]), np.array([80.0, 50]))
-
-
-def sightings(places):
-    zeros = np.zeros(len(places))
-    return Sightings(np.reshape(places, (-1, 2)), np.full(len(places), PERSON), zeros, zeros + 1, zeros, zeros == 0)
-
-
-def judge(paint=lambda layers: None, people=(), time=0.0, fence=(), here=(0.0, 0.0)):
-    layers, ground, hazards = np.zeros((90, 160, 4), np.float32), GroundMap(), Hazards()
-    layers[..., 0] = 1
-    paint(layers)
-    ground.add(0.0, above(*here), 0.0, layers, np.ones((90, 160), bool))
-    hazards.update(0.0, sightings(people), lambda points: np.zeros(len(points)))
-    return Judge(time, np.array(here), ground, hazards.zones(), fence, Landing())
-
-
-def test_unseen_and_stale_ground_is_never_clear():
-    assert judge().check((0, 0)).problem is None
-    assert judge().check((30, 0)).problem == judge(time=MEMORY + 1).check((0, 0)).problem == "ground not seen"
-    assert judge(time=MEMORY + 1).rank() == ()
-
-
-def test_the_map_follows_the_aircraft_and_keeps_what_it_saw():
-    ground, layers = GroundMap(), np.tile(np.float32([1, 0, 0, 0]), (90, 160, 1))
-    for north in (1000.0, 1030.0):
-        ground.add(0.0, above(north, -500), 0.0, layers, np.ones((90, 160), bool))
-    judged = Judge(0.0, np.array([1030.0, -500]), ground, Hazards().zones(), (), Landing())
-    assert [judged.check((north, -500)).problem for north in (1000, 1015, 1030, 1070)] == [
-        None,
-        "ground not seen",
-        None,
-        "ground not seen",
-    ]
-
-
-def test_grass_before_paving_and_never_a_road():
-    def paint(layers):
-        layers[:, :60], layers[:, 60:100] = (0, 1, 0, 0), (0, 0, 1, 0)
-
-    judged = judge(paint)
-    assert judged.rank()[0].place[1] > 6
-    assert (judged.check((0, 0)).problem, judged.check((0, -12)).problem) == ("unsafe ground", None)
-
-
-def test_forced_to_choose_it_takes_the_trees_and_not_the_people():
-    def paint(layers):
-        layers[:, 80:] = 0
-
-    best = judge(paint, [(north, east) for north in range(-10, 11, 4) for east in range(-20, 1, 4)]).rank()[0]
-    assert best.problem == "unsafe ground"
-    assert best.place[1] > 5
-
-
-@given(st.lists(st.tuples(st.floats(-12, 12), st.floats(-20, 20)), max_size=12))
-def test_a_safe_site_keeps_its_distance_and_the_fence(people):
-    for site in judge(people=people, fence=(Zone(True, ((0, 0),), 15),)).rank():
-        assert site.problem or (
-            all(math.dist(site.place, person) >= 5 for person in people) and math.hypot(*site.place) <= 12.01
-        )
-
-
-def test_hazards_are_projected_ahead_and_grow_to_a_cap_while_unseen():
-    hazards = Hazards()
-
-    def update(time, *places, visible=False):
-        hazards.update(time, sightings(places), lambda points: np.full(len(points), visible))
-
-    for step in range(20):
-        update(step / 10, (0.15 * step, 0), (20, 20))
-    assert hazards.zones().ends[0] == pytest.approx((2.85 + 9, 0), abs=1)
-    doubts = []
-    for time in range(3, 40):
-        update(time)
-        doubts.append(hazards.zones().doubt[-1])
-    assert doubts == sorted(doubts)
-    assert doubts[0] < doubts[-1] == MOST_GROWTH
-    for time in range(400, 425):
-        update(time / 10, visible=True)
-    assert len(hazards.zones().kinds) == 0
 
 
 def sortie(mount, fov, delay, speed):
