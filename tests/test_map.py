@@ -1,5 +1,6 @@
 """The ground map, the memory of people, and the sites and routes that are judged from them."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -122,6 +123,15 @@ def test_a_walker_is_projected_ahead():
     for step in range(30):
         hazards.update(step / 10, 0.1, sightings([(0.15 * step, 0)]), out_of_view)
     assert hazards.zones(2.9).ahead(6.0)[0] == pytest.approx((4.35 + 9, 0), abs=1)
+
+
+def test_a_site_in_line_with_a_distant_walker_costs_more():
+    hazards = Hazards()
+    for step in range(-6, 1):
+        hazards.update(step / 3, 1 / 3, sightings([(0, 36 - step / 3)]), out_of_view)
+    surroundings = dataclasses.replace(around(), zones=hazards.zones(0.0))
+    in_line, aside = (sites.check(surroundings, place, confirming=True) for place in ((0, 4), (4, 0)))
+    assert in_line.cost > aside.cost + 5
 
 
 @pytest.mark.parametrize("period", [0.04, 0.2, 1.25])

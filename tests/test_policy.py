@@ -331,7 +331,7 @@ def test_a_flat_battery_is_not_hovered_away():
     bench = Bench()
     bench.blind = Blindness.DARK
     bench.set(battery_seconds=10, safe_point=(40, 0))
-    assert bench.trigger().until("steer").now < 25
+    assert bench.trigger().until("commit").now < 25
 
 
 def test_the_guard_does_not_hand_over_to_a_closed_throttle():

@@ -7,6 +7,8 @@ from .situation import Situation
 from .state import LandingState, Phase, Reason
 
 MOST_TRIED = 16  # places remembered
+ABORT_HEIGHT = 13.5  # metres
+LEAST_ABORT_CLIMB = 1.5
 
 
 def nothing(s: Situation) -> LandingState:
@@ -52,7 +54,9 @@ def begin_descent(s: Situation) -> LandingState:
 
 
 def abort(s: Situation) -> LandingState:
-    return replace(s.state, aborts=s.state.aborts + 1, hold=s.position)
+    """Climb until the site's surroundings are in view again, and a little in any case."""
+    climb = max(ABORT_HEIGHT - (s.height or 0.0), LEAST_ABORT_CLIMB)
+    return replace(s.state, aborts=s.state.aborts + 1, hold=s.position, watch_from=s.position[2] - climb)
 
 
 def stop_for_sight(s: Situation) -> LandingState:

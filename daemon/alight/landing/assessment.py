@@ -44,9 +44,7 @@ class Verdict(Record, frozen=True):
     place: Point
     cost: float  # lower is better, and comparable between safe and unsafe places
     veto: Veto | None = None  # None if it is safe
-    tolerable: bool = (
-        True  # it lacks at most a margin: the aircraft would survive, and nobody is close
-    )
+    tolerable: bool = True  # it lacks at most a margin: the aircraft would survive, and nobody is close
     route: Route = Route()
     in_view: bool = False  # the last frame showed it, and little of what lies around it was hidden
 

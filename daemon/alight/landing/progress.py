@@ -39,7 +39,8 @@ def _with_clocks(s: Situation) -> LandingState:
     speed = math.hypot(*s.aircraft.velocity[:2])
     flown = speed * (s.now - state.time) if speed > HOVERING else 0.0
     if s.aircraft.position:
-        state = replace(state, position=s.aircraft.position, positioned_at=s.now)
+        watch_from = min(state.watch_from, s.position[2])
+        state = replace(state, position=s.position, positioned_at=s.now, watch_from=watch_from)
     if s.blindness:
         return replace(state, blind_metres=state.blind_metres + flown)
     in_view_at = s.now if s.verdict and s.verdict.in_view else state.site_in_view_at

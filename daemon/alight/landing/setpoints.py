@@ -32,7 +32,7 @@ def setpoint(s: Situation) -> Goto | SteerTo | None:
     if state.phase is Phase.WAIT and state.reason is Reason.BLIND:
         return _toward(s, state.hold[:2], max(state.hold[2], state.altitudes.travel))
     if state.phase in (Phase.CONFIRM, Phase.ABORT, Phase.WAIT):
-        return _toward(s, state.site or state.hold[:2], state.altitudes.look)
+        return _toward(s, state.site or state.hold[:2], s.watch_altitude)
     if state.phase is Phase.DESCEND:
         return _descend(s)
     return None
@@ -40,10 +40,10 @@ def setpoint(s: Situation) -> Goto | SteerTo | None:
 
 def _travel(s: Situation, goal: Point) -> Goto:
     """Only over open ground that was just seen may the aircraft move sideways below its travel height."""
-    altitudes = s.state.altitudes
     route = s.verdict.route if s.verdict else None
     may_be_low = s.over_the_site or (route is not None and route.open_ground and s.blindness is None)
-    altitude = altitudes.look if may_be_low else altitudes.travel
+    low = s.watch_altitude if s.state.site else s.state.altitudes.look
+    altitude = low if may_be_low else s.state.altitudes.travel
     if s.is_below(altitude) and not s.over_the_site:
         # Until the route has been judged it may yet prove open, so the climb waits a tick.
         return _toward(s, s.here, altitude if route else s.position[2])

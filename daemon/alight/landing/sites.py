@@ -41,8 +41,10 @@ HIDING_PLACE = np.ones((3, 3), np.uint8)  # cells; an unseen patch that is small
 ROOMY = 6.0  # more metres than these add nothing: of landable ground,
 LONELY = 14.0  # from people,
 ROAMING = 22.0  # from walkers, who may turn back once out of view,
+IN_LINE = 7.0  # from where a walker is heading,
 APPROACHES = 10.0  # and of ground seen lately all around, by which someone could come
 FRESH_SECONDS = 8.0
+LANDING_SECONDS = 30.0  # from choosing a site to standing on it
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Measures:
     crowded: Array  # metres less than is needed
     past_margin: Array  # the same, were PERSON_MARGIN given up
     to_walker: Array
+    to_walkers_line: Array  # were each to keep straight on for as long as a landing takes
     to_faint_person: Array
     to_mover: Array
     inside_fence: Array
@@ -89,6 +92,7 @@ def preferences(place: Measures, settings: Landing) -> dict[str, tuple[float, Ar
         "very little room": (3.0, _short_of(2 * settings.clearance, place.clearance)),
         "near people": (0.7, _short_of(LONELY, place.to_person)),
         "near a walker's way": (0.6, _short_of(ROAMING, place.to_walker)),
+        "in line with a walker": (2.0, _short_of(IN_LINE, place.to_walkers_line)),
         "near what may be a person": (8.0, _short_of(settings.person_distance, place.to_faint_person)),
         "approaches not just seen": (4.0, 1 - place.fresh_share),
     }
@@ -196,6 +200,9 @@ def _measure(
     ends = zones.ahead(np.where(is_person, strictness.walker_seconds, VEHICLE_SECONDS))
     distances = to_segments(points, zones.places, ends) - zones.radii.astype(np.float32)
 
+    walkers = people & zones.velocities.any(1)
+    line_ends = zones.places + zones.velocities * (zones.ages + LANDING_SECONDS)[:, None]
+
     def nearest(which: Array, spare: Array | float = 0.0) -> Array:
         return np.asarray((distances[:, which] - spare).min(1, initial=np.inf))
 
@@ -223,7 +230,8 @@ def _measure(
         to_person=to_person,
         crowded=_short_of(settings.person_distance, to_person),
         past_margin=_short_of(settings.person_distance - PERSON_MARGIN, to_anyone),
-        to_walker=nearest(people & zones.velocities.any(1)),
+        to_walker=nearest(walkers),
+        to_walkers_line=to_segments(points, zones.places[walkers], line_ends[walkers]).min(1, initial=np.inf),
         to_faint_person=nearest(is_person & ~zones.sure),
         to_mover=nearest(~is_person & zones.sure, CHOOSE_MOVER_SPARE * strictness.choosing),
         inside_fence=fence_margin(around.fence, points),

@@ -54,6 +54,11 @@ class Situation:
         return self.metres_to(self.state.site) < max(OVERHEAD, OVERHEAD_SHARE * (self.height or 0))
 
     @property
+    def watch_altitude(self) -> float:
+        """From which a site is judged."""
+        return max(self.state.altitudes.look, self.state.watch_from)
+
+    @property
     def last_look_height(self) -> float:
         return self.settings.commit_height + LAST_LOOK_ABOVE_COMMIT
 

@@ -9,7 +9,7 @@ from ..geometry.plane import shifted
 from ..records import FENCE_MARGIN, NEVER, Aircraft, Blindness, Point, Record, Vector, Zone
 from .altitudes import Altitudes
 from .assessment import Question, Veto
-from .deadlines import Deadlines
+from .deadlines import FAR_OFF, Deadlines
 
 
 class Phase(Enum):
@@ -75,6 +75,7 @@ class LandingState(Record, frozen=True):
     start: Point = (0.0, 0.0)  # of the landing, or of its steering
     position: Vector = (0.0, 0.0, 0.0)  # the last that was known
     hold: Vector = (0.0, 0.0, 0.0)  # where to hover when there is nowhere to go
+    watch_from: float = -FAR_OFF  # metres down; an abort need not climb back to the top
     site: Point | None = None
     site_cost: float = 0.0  # when it was chosen
     waypoint: Point | None = None  # the end of a search's present leg
@@ -137,6 +138,7 @@ def after_jump(state: LandingState, shift: Vector) -> LandingState:
         start=shifted(state.start, shift),
         position=(*shifted(state.position[:2], shift), state.position[2] + shift[2]),
         hold=(*shifted(state.hold[:2], shift), state.hold[2] + shift[2]),
+        watch_from=state.watch_from + shift[2],
         site=state.site and shifted(state.site, shift),
         waypoint=state.waypoint and shifted(state.waypoint, shift),
         tried=tuple(shifted(place, shift) for place in state.tried),

@@ -12,6 +12,8 @@ DETAIL_WINDOW = 9  # pixels
 LEAST_DETAIL = 1.2  # grey levels, as the mean second difference
 LEAST_DETAIL_CLOSE = 0.8  # from so low that a person is many times the size that the model needs
 CLOSE_METRES = 0.1  # a pixel's width there
+DAYLIGHT = 90.0  # grey levels; in a dimmer picture the ground's own grain is fainter in proportion,
+LEAST_DIMNESS = 0.6  # down to this share
 ACROSS = np.array([[1, -2, 1]], np.float32)
 BLOCK = 8  # pixels
 STALE_SECONDS = 0.4  # a video codec may repeat a block for a few frames, though the scene is live
@@ -33,7 +35,8 @@ def detail(grey: Array, metres_a_pixel: float | None) -> Array:
 def legible(grey: Array, metres_a_pixel: float | None) -> Array:
     """Where a grey thumbnail is lit, not burnt out, and has detail."""
     close = metres_a_pixel is not None and metres_a_pixel < CLOSE_METRES
-    detailed = detail(grey, metres_a_pixel) >= (LEAST_DETAIL_CLOSE if close else LEAST_DETAIL)
+    dimness = min(max(float(grey.mean()) / DAYLIGHT, LEAST_DIMNESS), 1.0)
+    detailed = detail(grey, metres_a_pixel) >= dimness * (LEAST_DETAIL_CLOSE if close else LEAST_DETAIL)
     return np.asarray((grey >= LEAST_LIGHT) & (grey <= GLARE) & detailed)
 
 
