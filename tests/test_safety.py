@@ -198,6 +198,35 @@ def test_it_travels_high_and_comes_straight_down_to_look():
     assert min(heights_on_the_move) > 33.5
 
 
+def test_with_the_middle_of_the_picture_dead_it_still_watches_the_rest():
+    field = flying()
+    field.usable = hidden(slice(7, 11), slice(14, 18))
+    field.trigger().until(Phase.DESCEND).run(1)
+    assert field.landing.reason is Reason.LANDING_UNSEEN
+    person = field.position[:2] + (0, 3.5)
+    field.people.append(person)
+    field.until(Phase.ABORT, Phase.WAIT, seconds=2).until(*ENDS)
+    assert (field.landing.reason, field.height < 3) == (Reason.LANDING_UNSEEN, True)
+    assert math.dist(field.position[:2], person) > 4
+
+
+def test_a_person_is_mapped_while_the_height_is_in_doubt():
+    field = flying(8.0)
+    field.beam = field.motion = lambda _: None
+    field.mapper.notes.height.doubt = 3.0
+    field.people.append(field.position[:2] + 1)
+    field.run(1)
+    assert field.pipeline.mapper.notes.assessment.level is None
+    assert field.pipeline.mapper.notes.assessment.people_near
+
+
+def test_a_height_that_cannot_be_measured_does_not_spend_the_battery():
+    field = Field()
+    field.beam = field.motion = lambda _: None
+    field.run(1).trigger().until(*ENDS, seconds=40)
+    assert field.landing.words == "blind: height unknown"
+
+
 def test_an_abort_from_the_last_moment_stays_above_head_height():
     field = flying().trigger().until(Phase.DESCEND)
     while field.height > 2.6:

@@ -30,6 +30,7 @@ class Blindness(Enum):
     NO_DETAIL = "no detail in the picture"  # fog, a fouled lens, or calm water
     NO_POSE = "no pose for the picture"
     DISAGREES = "picture and motion disagree"
+    NO_HEIGHT = "height unknown"  # so nothing in it can be laid on the map
     CAMERA_LOST = "camera lost"
 
 
@@ -100,6 +101,7 @@ class VisionRequest(Record, frozen=True):
     positions: Series = ()  # north, east, down
     attitudes: Series = ()  # a quaternion for whatever carries the camera
     ground_level: float | None = None  # in metres down, if it is known
+    rough_level: float | None = None  # the same, if it has been measured at all
     level_confirmed: bool = False
     landing: bool = False  # so the network must see every frame
     watched: bool = False  # someone wants previews
@@ -178,7 +180,7 @@ class Observation(Record, frozen=True):
     motion: tuple[float, ...] | None = None  # the ground's own homography, row by row, in fractions of the picture
     open_below: bool = True  # the middle of the picture is no tree or roof
     crowd_in_view: bool = False
-    ground: GroundPicture | None = None  # None until the ground's level is known
+    ground: GroundPicture | None = None  # None until the ground's level has been measured
 
 
 class VisionResult(Record, frozen=True):

@@ -115,6 +115,7 @@ class FlightSide:
             positions=tuple(telemetry.positions),
             attitudes=tuple(telemetry.gimbal if self._cameras[role].gimbal else telemetry.attitudes),
             ground_level=estimate.level if position and estimate.height(position[2]) else None,
+            rough_level=estimate.level if position and estimate.rough_height(position[2]) else None,
             level_confirmed=estimate.confirmed(now),
             landing=self.landing.under_way,
         )

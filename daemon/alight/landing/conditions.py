@@ -21,7 +21,7 @@ ARRIVED = 0.5  # metres
 COMMIT_SLACK = 0.2  # metres, since the last of the descent is slow
 MOST_CHANGES_OF_MIND = 2
 MOST_ABORTS = 2  # after which a site is not waited for
-MOST_HIDDEN_SITES = 2
+MOST_HIDDEN_SITES = 1  # before the fault is taken to be the camera's
 BETTER = 5.0  # in cost, for a place to be worth changing to,
 BETTER_WHEN_DITCHING = 32.0
 MUCH_WORSE = 100.0  # and for one to be left with nothing better on offer
@@ -109,8 +109,10 @@ def least_bad_site_will_do(s: Situation) -> bool:
 def site_spoiled(s: Situation) -> bool:
     """The later it is, the more it takes to leave a site."""
     verdict = s.verdict
-    if verdict is None or verdict.veto is None or (s.blindness and verdict.veto not in LIVING):
+    if verdict is None or verdict.veto is None:
         return False
+    if (s.blindness or _descending_unseen(s)) and verdict.veto not in LIVING:
+        return False  # the map of it is only growing old
     if s.blindness and s.state.reason is Reason.LANDING_BLIND:
         return False
     if not s.ditching:
@@ -163,13 +165,19 @@ def watched_and_least_bad(s: Situation) -> bool:
     return _watched(s) and s.veto is not None
 
 
+def _descending_unseen(s: Situation) -> bool:
+    return s.state.reason is Reason.LANDING_UNSEEN
+
+
 def site_out_of_view(s: Situation) -> bool:
+    if _descending_unseen(s):
+        return False
     patience = s.stale_seconds + UNSEEN_SITE_SECONDS * (s.state.phase is Phase.CONFIRM)
     return s.blindness is None and s.now - max(s.state.site_in_view_at, s.state.since) > patience
 
 
 def no_site_stays_in_view(s: Situation) -> bool:
-    """Part of the picture is dead, so hovering on would only spend the battery."""
+    """Part of the picture is dead, so hovering on would only spend the battery. The rest still watches for people."""
     return site_out_of_view(s) and (s.state.hidden_sites >= MOST_HIDDEN_SITES or s.ditching)
 
 
@@ -188,6 +196,10 @@ def at_commit_height(s: Situation) -> bool:
 
 def at_commit_height_and_clear(s: Situation) -> bool:
     return at_commit_height(s) and s.veto is None and s.state.reason is Reason.CLEAR
+
+
+def at_commit_height_unseen(s: Situation) -> bool:
+    return at_commit_height(s) and _descending_unseen(s)
 
 
 def descent_stopped(s: Situation) -> bool:

@@ -152,7 +152,8 @@ class Hazards:
     def people(self) -> Array:
         """The places of those who count towards a crowd."""
         tracks = self._tracks
-        return tracks["place"][(tracks["kind"] == Kind.PERSON) & (tracks["sightings"] > 1) & tracks["sure"]]
+        counted = (tracks["kind"] == Kind.PERSON) & (tracks["sightings"] > 1) & tracks["sure"]
+        return np.asarray(tracks["place"][counted])
 
 
 def _belief(tracks: Array) -> Array:

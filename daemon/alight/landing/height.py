@@ -44,6 +44,10 @@ class HeightEstimator(Struct):
         height = self.level - down
         return height if height > 0 and self.doubt < KNOWN_SHARE * height + KNOWN_METRES else None
 
+    def rough_height(self, down: float) -> float | None:
+        """However doubtful. It is no ground for calling anything clear, but a person must be placed somewhere."""
+        return self.level - down if self.doubt < UNKNOWN and self.level > down else None
+
     def confirmed(self, now: float) -> bool:
         """Whether two sources have agreed for long enough to take a step that cannot be undone."""
         borne_out = self.beam_has_agreed or self.pictures_agreeing >= PICTURES_TO_CONFIRM

@@ -100,12 +100,17 @@ class GroundMapper:
         notes.height.see(observation)
         if not notes.height.parallax.agrees:
             observation = replace(observation, blind=observation.blind or Blindness.DISAGREES)
-        if observation.pose is None or notes.height.height(observation.pose.position[2]) is None:
+        if observation.pose is None or notes.height.rough_height(observation.pose.position[2]) is None:
             observation = replace(observation, ground=None)
         notes.last = observation
         self.footprint = None
-        if observation.ground:
-            self._draw(observation, GroundGrids.unpack(observation.ground))
+        if observation.ground and observation.pose:
+            grids = GroundGrids.unpack(observation.ground)
+            if notes.height.height(observation.pose.position[2]):
+                self._draw(observation, grids)
+            else:
+                self._add_hazards(observation.time, View.at(observation.pose), grids)
+                notes.last = replace(observation, ground=None)
 
     def crowd_on_path(self, aircraft: Aircraft) -> bool:
         """Until the height is known nobody can be placed, so any crowd in view counts as below."""
@@ -189,6 +194,12 @@ class GroundMapper:
         self.hazards.update(observation.time, notes.period, sightings, footprint.in_plain_view)
         if observation.blind is Blindness.DISAGREES:
             self.hazards.widen(DISAGREEMENT_WIDENING)
+
+    def _add_hazards(self, time: float, view: View, grids: GroundGrids) -> None:
+        """While the height is in doubt a frame can add people to the map, and do nothing else."""
+        height = self.notes.height
+        sightings = _sightings(grids.hazards, view, height.level, height.doubt)
+        self.hazards.update(time, self.notes.period, sightings, lambda places: np.zeros(len(places), bool))
 
     def _follow_jump(self, shift: Vector) -> None:
         """The autopilot's frame has jumped. The ground and its people have not, so their coordinates move with it."""

@@ -12,6 +12,7 @@ from ..config import Config
 from ..engines.bundle import ModelCapabilities
 from ..geometry.view import View
 from ..labels import TERRAIN
+from ..perception.motion import match_points, points_within
 from ..perception.oddities import SQUARE, Oddities, OddityCheck, shadows
 from ..perception.scene import Perceived
 from ..perception.visibility import StaleBlocks, legible
@@ -52,15 +53,15 @@ class Observer:
             return observation
 
         stale = self._stale_blocks(seen.thumbnail, time)
-        motion = _ground_motion(seen)
         if self._freeze(seen, view, request) or stale.mean() > FROZEN_SHARE:
             return replace(observation, blind=Blindness.FROZEN)
 
         chances = seen.network.terrain_chances()
         below = chances[chances.shape[0] // 2, chances.shape[1] // 2]
-        height = 0.0 if request.ground_level is None else request.ground_level - float(view.position[2])
+        height = 0.0 if request.rough_level is None else request.rough_level - float(view.position[2])
         metres_a_pixel = height / view.focal * view.size[0] / seen.thumbnail.shape[1] if height > 0 else None
         usable = legible(seen.grey, metres_a_pixel) & ~stale
+        motion = _ground_motion(seen, usable)
         grids = self._grids(seen, chances, usable, motion, metres_a_pixel) if metres_a_pixel else None
         return replace(
             observation,
@@ -102,12 +103,16 @@ class Observer:
         return np.asarray(sure)
 
 
-def _ground_motion(seen: Perceived) -> Array | None:
+def _ground_motion(seen: Perceived, usable: Array) -> Array | None:
     """How the ground itself moved. A crowd on the march would outvote it, so people and vehicles are left out."""
-    if seen.matches is None:
+    matches = seen.matches
+    if matches is None or seen.before is None:
         return None
-    on_the_ground = seen.matches.clear_of(seen.suspects[:, :4] * seen.thumbnail.shape[1] / seen.frame.size[0])
-    return seen.motion if len(on_the_ground.after) == len(seen.matches.after) else on_the_ground.homography()
+    if (points := points_within(usable)) is not None:
+        matches = match_points(seen.before.grey, seen.grey, points)
+    on_the_ground = matches.clear_of(seen.suspects[:, :4] * seen.thumbnail.shape[1] / seen.frame.size[0])
+    unchanged = matches is seen.matches and len(on_the_ground.after) == len(matches.after)
+    return seen.motion if unchanged else on_the_ground.homography()
 
 
 def _moves(boxes: Array, odd: Oddities) -> Array:

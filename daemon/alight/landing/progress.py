@@ -41,6 +41,8 @@ def _with_clocks(s: Situation) -> LandingState:
     if s.aircraft.position:
         watch_from = min(state.watch_from, s.position[2])
         state = replace(state, position=s.position, positioned_at=s.now, watch_from=watch_from)
+    if s.assessment.level is not None:
+        state = replace(state, height_known_at=s.now)
     if s.blindness:
         return replace(state, blind_metres=state.blind_metres + flown)
     in_view_at = s.now if s.verdict and s.verdict.in_view else state.site_in_view_at

@@ -61,9 +61,10 @@ RULES = (
     # Look at it, and come straight down.
     Rule((CONFIRM,), when.watched_and_clear,              DESCEND,  Reason.CLEAR,            do.begin_descent),
     Rule((CONFIRM,), when.watched_and_least_bad,          DESCEND,  Reason.LEAST_BAD,        do.begin_descent),
-    Rule((CONFIRM, DESCEND), when.no_site_stays_in_view,  COMMIT,   Reason.LANDING_UNSEEN),
+    Rule((CONFIRM, DESCEND), when.no_site_stays_in_view,  DESCEND,  Reason.LANDING_UNSEEN,   do.begin_descent),
     Rule((CONFIRM, DESCEND), when.site_out_of_view,       SEARCH,   Reason.OUT_OF_VIEW,      do.give_up_hidden_site),
     Rule((DESCEND,), when.at_commit_height_and_clear,     COMMIT,   Reason.STAND_CLEAR),
+    Rule((DESCEND,), when.at_commit_height_unseen,        COMMIT,   Reason.LANDING_UNSEEN),
     Rule((DESCEND,), when.at_commit_height,               COMMIT,   Reason.LEAST_BAD),
     Rule((DESCEND,), when.height_unknown,                 SEARCH,   Reason.HEIGHT_UNKNOWN,   do.give_up_site),
     Rule((DESCEND,), when.descent_stopped,                COMMIT,   Reason.DESCENT_STOPPED),

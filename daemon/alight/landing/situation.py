@@ -15,6 +15,7 @@ OVERHEAD_SHARE = 0.1  # or this share of the height
 TRIED_COST = 16.0  # that each failed try adds to a place
 MOST_BLIND_METRES = 45.0  # short of 50 by what it takes to stop
 LAST_LOOK_ABOVE_COMMIT = 2.5  # metres
+NO_HEIGHT_SECONDS = 25.0  # enough for a search to fly a baseline from any height
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,11 @@ class Situation:
 
     @property
     def blindness(self) -> Blindness | None:
-        stale = self.now - self.assessment.time > self.stale_seconds
-        return Blindness.CAMERA_LOST if stale else self.assessment.blind
+        if self.now - self.assessment.time > self.stale_seconds:
+            return Blindness.CAMERA_LOST
+        if self.assessment.blind is None and self.now - self.state.height_known_at > NO_HEIGHT_SECONDS:
+            return Blindness.NO_HEIGHT
+        return self.assessment.blind
 
     @property
     def verdict(self) -> Verdict | None:

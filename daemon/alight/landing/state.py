@@ -84,6 +84,7 @@ class LandingState(Record, frozen=True):
     # When each was last true
     positioned_at: float = NEVER
     sighted_at: float = 0.0
+    height_known_at: float = FAR_OFF
     site_in_view_at: float = 0.0
     sinking_at: float = 0.0  # or not asked to sink
     travelling_at: float = 0.0  # a search was on its way, and not looking from a stop
@@ -121,6 +122,7 @@ def begin(now: float, aircraft: Aircraft, settings: Settings, reason: Reason) ->
         position=position,
         hold=position,
         sighted_at=now,
+        height_known_at=now,
         travelling_at=now,
     )
 

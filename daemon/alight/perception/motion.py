@@ -13,6 +13,8 @@ GRID = 7, 5
 WINDOW = 12, 12
 LEAST_POINTS = 10
 TOLERANCE = 0.7  # thumbnail pixels
+SPACING = 4
+MOST_OF_THE_GRID = 0.75
 
 
 @functools.lru_cache(maxsize=4)
@@ -59,16 +61,33 @@ class Matches:
         return Matches(self.before[~near], self.after[~near], self.shape)
 
 
-def match_points(before: Array, after: Array) -> Matches:
+def match_points(before: Array, after: Array, start: Array | None = None) -> Matches:
     if before.shape != after.shape:
         return Matches(np.zeros((0, 2)), np.zeros((0, 2)), after.shape)
-    start = _grid(*before.shape)
+    if start is None:
+        start = _grid(*before.shape)
     criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03
     end, found, _ = cv2.calcOpticalFlowPyrLK(
         before, after, start, start.copy(), winSize=WINDOW, maxLevel=3, criteria=criteria, minEigThreshold=2e-5
     )
     good = found.ravel() > 0
     return Matches(start[good] + 0.5, end[good] + 0.5, after.shape)
+
+
+def points_within(mask: Array) -> Array | None:
+    """Points to follow whose windows keep inside a mask, since the edge of a dead patch would hold them still.
+
+    None if the usual grid will do, or if there is no room for enough of them.
+    """
+    room = cv2.erode(mask.view(np.uint8), np.ones(WINDOW, np.uint8))
+    x, y = _grid(*mask.shape).astype(int).T
+    if room[y, x].mean() >= MOST_OF_THE_GRID:
+        return None
+    border = WINDOW[0] // 2
+    places = np.argwhere(room[border:-border:SPACING, border:-border:SPACING])[:, ::-1] * SPACING + border
+    if len(places) < len(x):
+        return None
+    return np.asarray(places[np.linspace(0, len(places) - 1, len(x)).astype(int)], np.float32)
 
 
 def camera_motion(before: Array, after: Array) -> Array | None:

@@ -59,7 +59,7 @@ class Pinhole:
 
     def pixel(self, point: ArrayLike) -> tuple[float, float] | None:
         """Where a point falls in the picture's plane, or None if it is behind the camera."""
-        offset = np.subtract(point, self.position)
+        offset = np.asarray(point, float) - self.position
         depth = offset @ self.forward
         if depth <= 0:
             return None
