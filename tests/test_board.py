@@ -21,12 +21,15 @@ from alight.daemon import load as shedding
 from alight.daemon.flight_side import FlightSide
 from alight.daemon.health import Health
 from alight.daemon.pilot_messages import PilotMessages
-from alight.landing.state import Moment
+from alight.landing import setpoints
+from alight.landing.assessment import GroundAssessment
+from alight.landing.situation import Situation
+from alight.landing.state import LandingState, Phase
 from alight.links import board
 from alight.links.mavlink.encode import status_text
 from alight.links.mavlink.wire import Port, mavlink
 from alight.messages import Alert, Position
-from alight.records import Aircraft, GroundAssessment
+from alight.records import Aircraft
 from tools.faults.serial_copter import SerialCopter
 
 from .product import ALIGHT, ROOT, alight, free_port, needs, wait_for
@@ -81,16 +84,26 @@ def test_what_slows_the_board_is_brought_back_ever_more_seldom():
     assert np.diff(changes[:4]).tolist() == [45, 85, 165]
 
 
-@given(st.floats(0, 5), st.booleans())
-def test_the_descent_suits_the_frame_rate(period, hurried):
-    here = (0, 0, -10)
-    sink = (
-        Moment(0, Aircraft(True, "guided", here), here, GroundAssessment(0, period=period), Landing(), hurried)
-        .toward((0, 0), 0)
-        .position[2]
-        + 10
-    )
-    assert sink == pytest.approx(1.5) if hurried or period < 0.2 else sink == 0.5 or sink * period < 0.351
+def descent_speed(period, height):
+    """A setpoint lies one second ahead."""
+    state = LandingState(Phase.DESCEND, site=(0, 0), last_look_seconds=2 * setpoints.LAST_LOOK_SECONDS)
+    aircraft = Aircraft(True, "guided", (0, 0, -height))
+    assessment = GroundAssessment(0, period, level=0)
+    return setpoints.setpoint(Situation(state, 0, aircraft, assessment, Landing())).position[2] + height
+
+
+@given(st.floats(0, 5), st.floats(3, 30))
+def test_the_descent_suits_the_frame_rate(period, height):
+    speed = descent_speed(period, height)
+    at_the_slowest = speed == pytest.approx(0.5)
+    assert at_the_slowest or 0.5 < speed < 1.501
+    assert at_the_slowest or speed * period < height / 8
+    assert descent_speed(2 * period, height) <= speed
+
+
+def test_only_a_slow_board_descends_slowly():
+    assert descent_speed(period=0.2, height=10) == pytest.approx(1.5)
+    assert descent_speed(period=3, height=10) == pytest.approx(0.5)
 
 
 @needs("systemd-analyze")

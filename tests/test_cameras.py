@@ -21,7 +21,7 @@ from alight.config import Camera, Config
 from alight.daemon.flight_side import FlightSide
 from alight.errors import UserError
 from alight.messages import Crowd, Detections
-from alight.records import GroundAssessment, VisionResult
+from alight.records import VisionResult
 
 from .product import Running, free_port, needs, wait_for
 
@@ -171,7 +171,7 @@ def test_late_frames_raise_camera_lost():
         Detections("ground", "", 0, (9, 9), [], Crowd(False, 0, 0, [])),
     )
     for now in np.arange(0, 8, 0.2).tolist():
-        side.see(VisionResult(found, GroundAssessment(now - (2 if 2 < now < 6 else 0.1))), now)
+        side.see(VisionResult(found, now - (2 if 2 < now < 6 else 0.1)), now)
         side.tick(now)
     assert [(m.kind, m.state) for m in published if m.topic == "alert"] == [
         ("camera_lost", "raised"),

@@ -13,7 +13,7 @@ from alight.daemon.flight_side import TICK, FlightSide
 from alight.geometry.view import View, rotation
 from alight.links.mavlink.autopilot import Autopilot
 from alight.messages import Crowd, Detections, Object
-from alight.records import Aim, Follow, GroundAssessment, VisionResult
+from alight.records import Aim, Follow, VisionResult
 from alight.sim.body import Body
 from alight.sim.copter import Copter
 from alight.sim.rig import Pipe
@@ -45,11 +45,8 @@ class Bench:
             seen = self.label and depth > 0 and self.errors[-1] < 1
             half = np.array([10, 5]) / abs(depth) ** 1.5
             objects = [Object(self.label, 0.9, (*np.subtract((x, y), half), *np.add((x, y), half)), 4)] if seen else []
-            self.queue.append(
-                VisionResult(
-                    Detections("sky", "sim", 0, SIZE, objects, Crowd(None, None, None, [])), GroundAssessment(now)
-                )
-            )
+            found = Detections("sky", "sim", 0, SIZE, objects, Crowd(None, None, None, []))
+            self.queue.append(VisionResult(found, now))
             while self.queue[0].time <= now - 0.1:
                 self.flight.see(self.queue.pop(0), now)
             self.flight.tick(now)

@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alight.config import Camera, Config
-from alight.daemon.alerting import Alerting
+from alight.daemon.roles import role_for
 from alight.geometry.poses import Carriage
 from alight.geometry.view import rotation
 from alight.messages import Crowd, Detections, Object
-from alight.records import GroundAssessment, VisionResult
+from alight.records import VisionResult
+from alight.roles import Context
 
 SKY = Config(camera=Camera("sim", "sky", fov=90))
 
@@ -24,12 +25,12 @@ def drone(x=640, y=360, width=20, track=1, label="drone", height=None):
 
 def vision_result(objects, frame, carried=False, camera="sky"):
     found = Detections(camera, "sim", frame, (1280, 720), objects, Crowd(None, None, None, []), carried=carried)
-    return VisionResult(found, GroundAssessment(frame / 30))
+    return VisionResult(found, frame / 30)
 
 
-def story(frames, alerting=None):
-    alerting = alerting or Alerting(SKY)
-    return [(n, a.id, a.state) for n, objects in enumerate(frames) for a in alerting.see(vision_result(objects, n))]
+def story(frames):
+    role = role_for(SKY)
+    return [(n, a.id, a.state) for n, objects in enumerate(frames) for a in role.see(vision_result(objects, n))]
 
 
 def test_confirmed_on_two_of_three_and_released_after_five_misses():
@@ -59,29 +60,30 @@ def test_one_alert_for_each_intruder_whatever_the_tracker_calls_it():
 
 
 def test_carried_frames_neither_confirm_nor_release():
-    alerting = Alerting(SKY)
-    assert not any(alerting.see(vision_result([drone()], n, carried=n > 0)) for n in range(9))
-    assert alerting.see(vision_result([drone()], 9))
-    assert not any(alerting.see(vision_result([], n, carried=True)) for n in range(10, 30))
+    role = role_for(SKY)
+    assert not any(role.see(vision_result([drone()], n, carried=n > 0)) for n in range(9))
+    assert role.see(vision_result([drone()], 9))
+    assert not any(role.see(vision_result([], n, carried=True)) for n in range(10, 30))
 
 
 def test_a_frozen_picture_shows_no_drone():
-    alerting, frozen = Alerting(SKY), vision_result([drone()], 0)
+    role, frozen = role_for(SKY), vision_result([drone()], 0)
     frozen.detections.blind = "frozen picture"
-    assert not any(alerting.see(frozen) for _ in range(9))
+    assert not any(role.see(frozen) for _ in range(9))
 
 
 def test_bearings_count_from_the_nose_and_from_north():
-    alerting, carriage = Alerting(SKY), Carriage(rotation(0, 0, math.radians(350)), heading=330)
-    (alert,) = [a for n in range(3) for a in alerting.see(vision_result([drone(1280, 360)], n), None, carriage)]
+    role = role_for(SKY)
+    context = Context(carriage=Carriage(rotation(0, 0, math.radians(350)), heading=330))
+    (alert,) = [a for n in range(3) for a in role.see(vision_result([drone(1280, 360)], n), context)]
     assert (alert.bearing, alert.true_bearing, alert.elevation, alert.closing) == (65, 35, 0, None)
 
 
 @given(st.sampled_from([(-8, True), (0, False), (8, False)]), st.sampled_from([0, 400]), st.integers(0, 99))
 def test_closing_is_told_from_growth_and_not_from_crossing(case, crossing, seed):
-    (speed, closing), alerting, rng = case, Alerting(SKY), np.random.default_rng(seed)
+    (speed, closing), role, rng = case, role_for(SKY), np.random.default_rng(seed)
     for n in range(45):
         off = crossing * n / 30 / 640
         width, height = 1000 / (50 + speed * n / 30) * rng.normal(1, 0.02, 2) * (1 + off**2, (1 + off**2) ** 0.5 / 2)
-        alerting.see(vision_result([drone(640 * (1 + off), width=width, height=height)], n))
-    assert [each.closing for each in alerting.active.values()] == [closing]
+        role.see(vision_result([drone(640 * (1 + off), width=width, height=height)], n))
+    assert [each.closing for each in role.active.values()] == [closing]

@@ -121,9 +121,9 @@ def test_telemetry_that_cannot_be_trusted():
     telemetry = Telemetry()
     telemetry.take(mavlink.MAVLink_attitude_message(9000, 0, 0, 0, 0, 0, 0), 0)
     telemetry.take(mavlink.MAVLink_local_position_ned_message(9000, 0, 0, -10, 0, 0, 0), 0)
-    for centimetres, level in ((800, -2), (4000, None), (0, None)):
+    for centimetres, metres in ((800, 8), (4000, None), (0, None)):
         telemetry.take(mavlink.MAVLink_distance_sensor_message(0, 20, 4000, centimetres, 0, 0, 25, 0), 0)
-        assert telemetry.ground_level(0) == level
+        assert telemetry.beam_length(0) == metres
     telemetry.take(mavlink.MAVLink_local_position_ned_message(9100, 8, 0, -10, 0, 0, 0), 0.1)
     assert telemetry.epoch == 1
     telemetry.take(mavlink.MAVLink_ekf_status_report_message(0b100111, 0, 0, 0, 0, 0), 0.1)
