@@ -16,6 +16,7 @@ from .folder import MAGIC
 
 log = logging.getLogger(__name__)
 MOST_RECORD_BYTES = 64 << 20
+KNOWN_FORMATS = {str(number) for number in range(1, layout.FORMAT + 1)}
 
 
 class Entry(NamedTuple):
@@ -36,7 +37,7 @@ class Log:
             raise UserError(f"{path}: {'not written by alight' if self.whole else 'cut off before its first record'}")
         self.about: dict[str, str] = found.metadata
         version = self.about.get("format")
-        if version not in map(str, range(1, layout.FORMAT + 1)):
+        if version not in KNOWN_FORMATS:
             raise UserError(f"{path} has format {version}, and this alight reads up to {layout.FORMAT}: upgrade alight")
         self.format = int(self.about["format"])
 

@@ -28,8 +28,8 @@ IDLE_SECONDS, LONGEST_SECONDS = 900, 3600  # in one file, on the ground and in f
 Entry = tuple[int, int, str, object]  # its number, its monotonic nanoseconds, its topic, itself
 
 
-def _about(config: Config) -> dict[str, str]:
-    """A bundle's hash is its manifest's, which holds those of its files."""
+def metadata(config: Config) -> dict[str, str]:
+    """What each file says of itself. A bundle's hash is its manifest's, which holds those of its files."""
     models = {}
     for each in config.each_camera():
         with contextlib.suppress(UserError):  # the vision side reports it
@@ -44,6 +44,9 @@ def _about(config: Config) -> dict[str, str]:
         "config_sha256": hashlib.sha256(settings).hexdigest(),
         "model_sha256": layout.ENCODER.encode(models).decode(),
     }
+
+
+_about = metadata  # the name that `sim.evidence` imports
 
 
 class Part:
@@ -134,7 +137,7 @@ class FlightLog:
             raise OSError(0, "the disk is full")
         if self._part is None:
             folder.mend(self._folder)
-            self._part = Part(self._folder, _about(self._config))
+            self._part = Part(self._folder, metadata(self._config))
         last = self._written
         for number, at, topic, value in entries:
             if number != last + 1:
