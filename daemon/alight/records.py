@@ -15,6 +15,7 @@ Request = Literal["land", "cancel"]
 NEVER = -1e9  # a time long ago, which JSON can hold
 METRES_A_DEGREE = 111_319.5
 FENCE_MARGIN = 3.0  # metres; more than ArduCopter's own, inside which it would stop short
+ROLL, PITCH, THROTTLE, YAW = range(4)  # the order of `Aircraft.sticks`
 STALE_PERIODS = 2.2
 STALE_SLACK = 0.7  # seconds
 SOONEST_STALE = 1.2

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from ..records import Aircraft, Command, Record, SetMode
 
 Mode = Literal["guided", "land"]
-STICK_CENTRE, STICK_TRAVEL = 1500, 100  # microseconds
+STICK_CENTRE = 1500  # microseconds
+STICK_TRAVEL = 100
 SWITCH_TRAVEL = 60
 ANSWER_SECONDS = 2.5  # for a mode change to show; PX4 beats only once a second
 RETRY_SECONDS = 0.3
@@ -20,7 +21,7 @@ class ControlSession(Record, frozen=True):
     """alight's hold on the aircraft."""
 
     mode: str  # the mode that it was last seen in, by our doing or before our turn began
-    sticks: tuple[int, ...] | None  # how far from the centre each has been at the least
+    sticks: tuple[int, ...] | None  # each one's deflection, at its nearest to the centre so far
     mode_switch: int | None
     wanted: Mode | None = None
     wanted_at: float = 0.0
@@ -42,7 +43,17 @@ class Release(Record, frozen=True):
 
 
 def deflections(aircraft: Aircraft) -> tuple[int, ...] | None:
-    return aircraft.sticks and tuple(abs(value - STICK_CENTRE) for value in aircraft.sticks)
+    """From the centre, with their signs."""
+    return aircraft.sticks and tuple(value - STICK_CENTRE for value in aircraft.sticks)
+
+
+def _released(reference: int, deflection: int) -> int:
+    """The nearest to this deflection that a stick can come by being let go: between its reference and the centre."""
+    return min(max(deflection, min(reference, 0)), max(reference, 0))
+
+
+def _pushed(reference: int, deflection: int) -> bool:
+    return abs(deflection - _released(reference, deflection)) > STICK_TRAVEL
 
 
 def take(aircraft: Aircraft) -> ControlSession:
@@ -53,7 +64,7 @@ def takeover(session: ControlSession, aircraft: Aircraft) -> Literal["switch", "
     if session.mode_switch and aircraft.mode_switch and abs(aircraft.mode_switch - session.mode_switch) > SWITCH_TRAVEL:
         return "switch"
     now = deflections(aircraft)
-    if session.sticks and now and any(a > least + STICK_TRAVEL for a, least in zip(now, session.sticks, strict=True)):
+    if session.sticks and now and any(map(_pushed, session.sticks, now)):
         return "sticks"
     return None
 
@@ -64,9 +75,12 @@ def lost(session: ControlSession, aircraft: Aircraft) -> bool:
 
 
 def follow(session: ControlSession, aircraft: Aircraft) -> ControlSession:
-    """Letting go of a stick is no takeover, so each stick's reference follows it towards the centre."""
+    """Letting go of a stick is no takeover, so each stick's reference follows it towards the centre.
+
+    The references outlast a loss of the receiver, or a stick that was pushed meanwhile would become its own reference.
+    """
     now = deflections(aircraft)
-    sticks = tuple(map(min, now, session.sticks)) if now and session.sticks else now
+    sticks = tuple(map(_released, session.sticks, now)) if now and session.sticks else now or session.sticks
     return replace(session, mode=aircraft.mode, sticks=sticks, mode_switch=session.mode_switch or aircraft.mode_switch)
 
 

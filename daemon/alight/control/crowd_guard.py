@@ -7,7 +7,7 @@ import math
 from typing import Literal
 
 from ..config import Config
-from ..records import Aircraft, Command, Record, Relocate, Say, SetMode, Vector
+from ..records import PITCH, ROLL, THROTTLE, Aircraft, Command, Record, Relocate, Say, SetMode, Vector
 from . import authority
 
 ARRIVED = 1.5  # metres
@@ -23,13 +23,14 @@ class Move(Record, frozen=True):
 
 def resting_mode(aircraft: Aircraft) -> Literal["pilot", "hover"]:
     """Nobody asked for this hand-back, and a stick mode with the throttle left low would sink onto the crowd."""
-    low = aircraft.sticks is not None and aircraft.sticks[2] < authority.STICK_CENTRE - authority.STICK_TRAVEL
+    low = aircraft.sticks is not None and aircraft.sticks[THROTTLE] < authority.STICK_CENTRE - authority.STICK_TRAVEL
     return "hover" if low else "pilot"
 
 
 def begin(now: float, aircraft: Aircraft, config: Config) -> tuple[Move | None, list[Command]]:
-    action, sticks = config.crowd.action, authority.deflections(aircraft)
-    hands_on = sticks is not None and max(sticks[:2]) > authority.STICK_TRAVEL
+    action = config.crowd.action
+    sticks = authority.deflections(aircraft)
+    hands_on = sticks is not None and max(abs(sticks[ROLL]), abs(sticks[PITCH])) > authority.STICK_TRAVEL
     if action == "alert" or hands_on or aircraft.failsafe or not aircraft.flying or aircraft.mode in HANDS_OFF:
         return None, []
     if aircraft.position is None or aircraft.origin is None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from ..control.authority import STICK_CENTRE
 from ..control.pipeline import Tick
 from ..landing.state import Reason
 from ..records import NEVER, Blindness
@@ -48,7 +49,16 @@ def _verdict(old: Fields) -> Fields:
 
 def _flight(old: Fields) -> Fields:
     last = old["last"] and _inputs(old["last"])
-    return old | {"landing": _landing(old["descent"]), "session": old["grip"], "last": last}
+    return old | {"landing": _landing(old["descent"]), "session": _session(old["grip"], last), "last": last}
+
+
+def _session(old: Fields | None, last: Fields | None) -> Fields | None:
+    """Format 1 kept how far each stick was from the centre, and not on which side."""
+    sticks = last and last["aircraft"] and last["aircraft"]["sticks"]
+    if not (old and old["sticks"] and sticks):
+        return old
+    signed = [-size if stick < STICK_CENTRE else size for size, stick in zip(old["sticks"], sticks, strict=True)]
+    return old | {"sticks": signed}
 
 
 def _landing(old: Fields) -> Fields:

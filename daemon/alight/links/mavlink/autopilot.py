@@ -7,10 +7,11 @@ from collections import deque
 from ...config import Config
 from ...geometry.plane import route_in_fence
 from ...geometry.poses import sample
-from ...records import FENCE_MARGIN, Aircraft, Answer, Command, Mention, Point, Request, Say, Truth, Zone
+from ...records import FENCE_MARGIN, THROTTLE, Aircraft, Answer, Command, Mention, Point, Request, Say, Truth, Zone
 from . import encode
 from .fence import FenceReader
-from .firmware import STREAMS, Firmware, identify
+from .firmware import STREAMS, USUAL_STICK_CHANNELS, Firmware, identify
+from .receiver import CHANNELS
 from .telemetry import Telemetry
 from .triggers import COMPONENT, CommandTrigger, SwitchTrigger
 from .wire import Message, Wire, is_autopilot, mavlink
@@ -159,11 +160,12 @@ class Autopilot:
         extended = telemetry.get("EXTENDED_SYS_STATE", now)
         on_ground = extended is not None and extended.landed_state == mavlink.MAV_LANDED_STATE_ON_GROUND
         flying = bool(heartbeat.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED) and not on_ground
-        channels = telemetry.channels(now) or [None] * 18
+        stick_channels = firmware.stick_channels(self.parameters) if firmware else USUAL_STICK_CHANNELS
+        channels = telemetry.channels(now, stick_channels[THROTTLE]) or [None] * CHANNELS
         switch = self._config.mavlink.switch
         if switch and (request := self._switch.read(channels[switch - 1], flying, now)):
             self.requests.append((request, None))
-        sticks = tuple(value for value in channels[:4] if value)
+        sticks = tuple(value for number in stick_channels if (value := channels[number - 1]))
         mode_channel = int(self.parameters.get(firmware.mode_channel, 0)) if firmware else 0
         seconds, critical = telemetry.battery(now)
         manager = telemetry.get("GIMBAL_MANAGER_STATUS", now)
@@ -179,8 +181,8 @@ class Autopilot:
             beam_length=telemetry.beam_length(now),
             failsafe=(heartbeat.system_status in FAILSAFE or critical) + critical,
             battery_seconds=seconds,
-            sticks=sticks if len(sticks) == 4 else None,
-            mode_switch=channels[mode_channel - 1] if 0 < mode_channel <= 18 else None,
+            sticks=sticks if len(sticks) == len(stick_channels) else None,
+            mode_switch=channels[mode_channel - 1] if 0 < mode_channel <= CHANNELS else None,
             mode_age=now - telemetry.newest["HEARTBEAT"][0],
             silence=now - telemetry.heard,
             refusals=self._refusals,

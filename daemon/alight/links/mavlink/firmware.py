@@ -4,10 +4,12 @@ import struct
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from .receiver import CHANNELS
 from .wire import Message, mavlink
 
 Parameters = Mapping[str, float]
 MULTIROTORS = {2, 3, 4, 13, 14, 15, 29, 35, 43}  # MAV_TYPE; helicopters and coaxials count
+USUAL_STICK_CHANNELS = 1, 2, 3, 4
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Firmware:
     manual: tuple[int, ...]  # modes in which the throttle stick sets thrust
     rules: tuple[Rule, ...]
     mode_channel: str
+    stick_map: tuple[str, ...]  # the parameters that give the channels of roll, pitch, throttle and yaw
     fence: tuple[str, ...]
     streams: Mapping[int, int]  # message id: rate
 
@@ -42,7 +45,12 @@ class Firmware:
 
     @property
     def parameters(self) -> tuple[str, ...]:
-        return *(rule.name for rule in self.rules), self.mode_channel, *self.fence
+        return *(rule.name for rule in self.rules), self.mode_channel, *self.stick_map, *self.fence
+
+    def stick_channels(self, values: Parameters) -> tuple[int, ...]:
+        """Of roll, pitch, throttle and yaw."""
+        channels = tuple(int(values.get(name, 0)) for name in self.stick_map)
+        return channels if all(1 <= each <= CHANNELS for each in channels) else USUAL_STICK_CHANNELS
 
     def mode(self, custom: int) -> str:
         """The name that the policies know a heartbeat's mode by."""
@@ -104,6 +112,7 @@ ARDUCOPTER = Firmware(
         _has_bits("FS_OPTIONS", 0b1100),
     ),
     mode_channel="FLTMODE_CH",
+    stick_map=("RCMAP_ROLL", "RCMAP_PITCH", "RCMAP_THROTTLE", "RCMAP_YAW"),
     fence=("FENCE_ENABLE", "FENCE_TYPE", "FENCE_RADIUS", "FENCE_ALT_MAX"),
     streams={**STREAMS, mavlink.MAVLINK_MSG_ID_EKF_STATUS_REPORT: 2},
 )
@@ -118,6 +127,7 @@ PX4 = Firmware(
         _has_bits("COM_RCL_EXCEPT", 0b100),
     ),
     mode_channel="RC_MAP_FLTMODE",
+    stick_map=("RC_MAP_ROLL", "RC_MAP_PITCH", "RC_MAP_THROTTLE", "RC_MAP_YAW"),
     fence=("GF_ACTION", "GF_MAX_HOR_DIST", "GF_MAX_VER_DIST"),
     streams={**STREAMS, mavlink.MAVLINK_MSG_ID_ESTIMATOR_STATUS: 2},
 )

@@ -4,13 +4,14 @@ import math
 from collections import deque
 
 from ...records import Origin, Vector
+from .receiver import Receiver
 from .wire import Message, mavlink
 
 FRESH = 1.5  # seconds
+STATUS_FRESH = 3.0
 JUMP = 1.0  # metres that no flight explains, beyond what these two do
 CLOCK_ERROR = 0.15  # seconds
 MOST_ACCELERATION = 10.0  # m/s/s
-RECEIVER_FAILSAFE = 975  # microseconds; a receiver that drops its throttle below this has lost the pilot
 RESERVE_SECONDS = 30
 RESERVE_PERCENT, SECONDS_A_PERCENT = 10, 6.0  # as for an aircraft that flies ten minutes
 DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_270
@@ -52,6 +53,7 @@ class Telemetry:
         self.epoch = self.reboots = 0
         self.frame_shift: Vector = (0.0, 0.0, 0.0)
         self.heard = -math.inf
+        self._receiver = Receiver()
 
     def get(self, kind: str, now: float, within: float = FRESH) -> Message | None:
         at, message = self.newest.get(kind, (-math.inf, None))
@@ -147,15 +149,14 @@ class Telemetry:
         sunk_since = self.velocity[2] * (now - self.newest["DISTANCE_SENSOR"][0])
         return float(length - sunk_since)
 
-    def channels(self, now: float) -> list[int | None] | None:
-        """RC channels 1 to 18. After a loss ArduCopter repeats the last values, so the receiver's health decides."""
-        rc, health = self.get("RC_CHANNELS", now), self.get("SYS_STATUS", now, 3)
-        receiver = mavlink.MAV_SYS_STATUS_SENSOR_RC_RECEIVER
-        if rc is None or health is None or not health.onboard_control_sensors_health & receiver:
+    def channels(self, now: float, throttle_channel: int) -> list[int | None] | None:
+        """RC channels 1 to 18, while they come from the pilot."""
+        rc = self.get("RC_CHANNELS", now)
+        status = self.get("SYS_STATUS", now, STATUS_FRESH)
+        if rc is None or status is None:
             return None
-        if min(rc.chan1_raw, rc.chan2_raw, rc.chan3_raw, rc.chan4_raw) < RECEIVER_FAILSAFE:
-            return None
-        return [value if 800 < (value := getattr(rc, f"chan{n}_raw")) < 2200 else None for n in range(1, 19)]
+        status_at, _ = self.newest["SYS_STATUS"]
+        return self._receiver.channels(now, rc, status, status_at, throttle_channel)
 
     def battery(self, now: float) -> tuple[float | None, bool]:
         """Seconds of flight left, and whether the autopilot calls the battery critical."""
