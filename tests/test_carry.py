@@ -5,8 +5,10 @@ import json
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from alight.cameras.frame import Frame
+from alight.cli.bench import level_flight
 from alight.cli.draw import open_video
 from alight.config import Config
 from alight.daemon.flight_side import FlightSide
@@ -46,11 +48,15 @@ def test_boxes_move_with_the_picture_and_are_marked(pan, tmp_path):
 
 def test_a_carried_frame_is_no_sight_of_the_ground(pan, detector):
     config = Config(key_frames=8)
-    vision, flight = Vision(config, detector), FlightSide(config, None, lambda _: None, 0.0)
-    flight.see(key := vision.place(vision.perceive(pan[0])), 0.0)
-    flight.see(vision.carry(pan[1]), 5.0)
+    vision = Vision(config, detector)
+    flight = FlightSide(config, None, lambda _: None, 0.0)
+    request = level_flight(0.0, (CROWD_PLACE[0], 0.0, -14.0), (0.0, 0.0, 0.0))
+    flight.aircraft = request.aircraft
+    flight.tick(0.0)
+    flight.see(vision.place(vision.perceive(pan[0]), request), 0.0)
+    flight.see(replace(vision.carry(pan[1]), time=5.0), 5.0)
     flight.tick(5.0)
-    assert flight.assessment is key.assessment
+    assert flight.mapper.notes.assessment.time == pan[0].time
     assert [alert.kind for alert in flight.alerts] == ["camera_lost"]
     assert vision.carry(pan[2], lambda: VisionRequest(landing=True)) is None
 

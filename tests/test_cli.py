@@ -181,6 +181,7 @@ def test_sim_on_a_picture(files):
 def test_bench():
     (report,) = messages(alight("bench", "--json"))
     assert 0 < report["milliseconds"]["network"] < report["milliseconds"]["total"]
+    assert {"resize", "decode and track", "map", "encode", "assess and decide"} <= report["milliseconds"].keys()
 
 
 def test_demo(tmp_path):

@@ -125,7 +125,11 @@ def test_a_range_that_is_no_number_never_leaves():
 
 def test_with_no_frames_the_advice_is_to_stop():
     published = []
-    FlightSide(Config(camera=Camera("0", "ahead")), None, published.append, 0.0).tick(1.0)
+    flight = FlightSide(Config(camera=Camera("0", "ahead")), None, published.append, 0.0)
+    flight.tick(0.0)
+    flight.tick(0.5)
+    assert published == []
+    flight.tick(0.7)
     assert [(m.linear, m.sectors, m.blind) for m in published if isinstance(m, Advice)] == [
         ((0, 0, 0), [], "no fresh frame")
     ]

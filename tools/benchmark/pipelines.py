@@ -1,8 +1,9 @@
-"""From a decoded frame to a subscriber's receipt, with every frame through the network."""
+"""From a decoded frame to the tick's decision and a subscriber's receipt, with every frame through the network."""
 
 import contextlib
 import itertools
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,21 +16,31 @@ import numpy as np
 from alight import config
 from alight.arrays import Array
 from alight.cameras.frame import Frame
+from alight.cli.bench import landing_tick, level_flight
+from alight.control.pipeline import Tick
 from alight.daemon.flight_side import FlightSide
 from alight.daemon.outputs import Outputs
 from alight.daemon.vision import Vision
 from alight.engines.engine import Tensor
 from alight.errors import UserError
+from alight.landing.state import HOLDING
 from alight.links import bus
 from alight.links.shm import Slot
 from alight.perception.models import load_detector
-from alight.records import Aircraft, Origin, VisionRequest, VisionResult
+from alight.records import VisionRequest, VisionResult
 
 from .peers import Peers, Row
 
 log = logging.getLogger(__name__)
-FRAMES, SCENES, ROUNDS, TRIAL_FRAMES, FPS = 60, 3, 3, 12, 30
-HEIGHT, STEP, FOCAL = 20.0, 6, 960 / np.tan(np.radians(40))  # metres; pixels a frame, and of the lens, at 1080p
+FRAMES = 60
+SCENES = 3
+ROUNDS = 3
+TRIAL_FRAMES = 12
+FPS = 30
+HEIGHT = 20.0  # metres
+STEP = 6  # pixels a frame
+FOCAL = 960 / math.tan(math.radians(40))  # pixels, of the default lens at 1080p
+SPEED = STEP * FPS * HEIGHT / FOCAL  # m/s
 # The frame, and the network's input. The peers are padded only to a multiple of 32, which is quicker than a square.
 SIZES = {"ground": ((1920, 1080), (640, 384)), "sky": ((1280, 720), (1280, 736)), "ahead": ((640, 480), (640, 480))}
 UNPOSED = "ground, with no pose and so no map"
@@ -46,49 +57,73 @@ def pans(pictures: list[Array], size: tuple[int, int]) -> Array:
 
 
 class Ours:
-    """The daemon's whole path: the vision side, its shared memory, alerts, the flight log and ZeroMQ."""
+    """The daemon's whole path: the vision side, its shared memory, alerts, the flight log and ZeroMQ.
+
+    With a pose it is in a landing, so each frame also goes through the map, the assessment and the rules.
+    """
 
     def __init__(self, stack: contextlib.ExitStack, folder: Path, *settings: str, posed: bool = False) -> None:
         own = ["zmq.publish=tcp://127.0.0.1:*", f"shm.name=alight-benchmark-{id(self)}", f"log.folder={folder}/logs"]
         chosen = config.load(None, [*own, "log.megabytes=20", "camera.source=benchmark", *settings])
-        detector, outputs, self._posed, self._inside = load_detector(chosen), Outputs(chosen, stack), posed, 0.0
-        self._vision, self._slot, self._numbers = Vision(chosen, detector, live=True), Slot.create(), itertools.count()
-        self._flight = FlightSide(chosen, None, outputs.publish, 0.0)
-        self._subscriber = stack.enter_context(bus.subscriber(outputs.bus.address, None))
+        detector = load_detector(chosen)
+        self._outputs = Outputs(chosen, stack)
+        self._posed = posed
+        self._seconds_in_network = 0.0
+        self._vision = Vision(chosen, detector, live=True)
+        self._slot = Slot.create()
+        self._numbers = itertools.count()
+        self._flight = FlightSide(chosen, None, self._outputs.publish, 0.0, self._outputs.record)
+        self._subscriber = stack.enter_context(bus.subscriber(self._outputs.bus.address, None))
         self._subscriber.subscribe("advice " if chosen.camera.role == "ahead" else "detections ")
-        outputs.bus.newcomer()
+        self._outputs.bus.newcomer()
         for network in detector.networks:
             network.engine.run = self._clocked(network.engine.run)  # type: ignore[method-assign]
 
     def _clocked(self, run: Callable[[], dict[str, Tensor]]) -> Callable[[], dict[str, Tensor]]:
         def clocked() -> dict[str, Tensor]:
-            start, found = time.perf_counter(), run()
-            self._inside += time.perf_counter() - start
+            start = time.perf_counter()
+            found = run()
+            self._seconds_in_network += time.perf_counter() - start
             return found
 
         return clocked
 
-    def _briefing(self, number: int) -> VisionRequest:
-        here, moments = (0.0, float(number * STEP * HEIGHT / FOCAL), -HEIGHT), (number / FPS, number / FPS + 0.1)
-        aircraft = Aircraft(True, "guided", here, origin=Origin(0, 0, 0))
-        return VisionRequest(aircraft, tuple((t, *here) for t in moments), tuple((t, 1, 0, 0, 0) for t in moments), 0.0)
+    def _request(self, now: float) -> VisionRequest:
+        if not self._posed:
+            return VisionRequest()
+        return level_flight(now, (0.0, SPEED * now, -HEIGHT), (0.0, SPEED, 0.0))
+
+    def _decide(self, frame: Frame, request: VisionRequest) -> tuple[VisionResult, Tick]:
+        result = self._vision.place(self._vision.perceive(frame), request)
+        self._slot.write(msgspec.msgpack.encode(result))
+        value = self._slot.read()
+        assert value
+        self._flight.aircraft = request.aircraft
+        self._flight.see(msgspec.msgpack.decode(value.payload, type=VisionResult), frame.time)
+        tick = landing_tick(self._flight.pipeline, frame.time, request.aircraft)
+        self._outputs.record("tick", tick)
+        self._subscriber.recv()
+        return result, tick
+
+    def _require_whole_work(self, tick: Tick) -> None:
+        """A blind or finished landing does less, and would flatter the figures."""
+        mapped = self._flight.mapper.footprint is not None and tick.inputs.assessment.blind is None
+        if not (mapped and self._flight.landing.phase in HOLDING):
+            raise UserError(f"these pictures give no landing to time: {self._flight.landing.words}")
 
     def __call__(self, frames: Array) -> list[list[float]]:
-        """For each frame: the whole, the part outside the network, and the objects."""
+        """For each frame: milliseconds for the whole and for the part outside the network, and the objects."""
         times = []
         for picture, number in zip(frames, self._numbers, strict=False):
-            vision_request, self._inside = self._briefing(number) if self._posed else VisionRequest(), 0.0
+            frame = Frame(picture, number / FPS, number, "benchmark")
+            request = self._request(frame.time)
+            self._seconds_in_network = 0.0
             start = time.perf_counter()
-            vision_result = self._vision.place(
-                self._vision.perceive(Frame(picture, number / FPS, number, "benchmark")), vision_request
-            )
-            self._slot.write(msgspec.msgpack.encode(vision_result))
-            value = self._slot.read()
-            assert value and (vision_result.assessment.height or not self._posed)
-            self._flight.see(msgspec.msgpack.decode(value.payload, type=VisionResult), number / FPS)
-            self._subscriber.recv()
+            result, tick = self._decide(frame, request)
             whole = time.perf_counter() - start
-            times.append([1000 * whole, 1000 * (whole - self._inside), len(vision_result.detections.objects)])
+            times.append([1000 * whole, 1000 * (whole - self._seconds_in_network), len(result.detections.objects)])
+        if self._posed:
+            self._require_whole_work(tick)
         return times
 
 
