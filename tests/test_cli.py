@@ -153,6 +153,19 @@ def test_a_config_saved_on_windows(tmp_path):
     )
 
 
+def test_a_config_with_every_earlier_key_still_loads():
+    path = ROOT / "tests" / "samples" / "every-key.toml"
+    written = msgspec.toml.decode(path.read_bytes())
+    loaded = json.loads(msgspec.json.encode(config.load(path)))
+
+    def kept(given, found):
+        if isinstance(given, dict):
+            return {key: kept(value, found[key]) for key, value in given.items()}
+        return found
+
+    assert kept(written, loaded) == written
+
+
 def test_the_docs_list_every_key_with_its_default():
     def flat(values, prefix=""):
         return {

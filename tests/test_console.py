@@ -179,6 +179,12 @@ def test_a_replay_can_be_paused_and_sought(page):
         expect(page.locator("#state")).to_have_text("Not landing")
 
 
+def test_a_format_1_landing_plays_to_its_end(page):
+    with serving("replay", ROOT / "tests" / "samples" / "format-1-landing.mcap", "--speed=8") as address:
+        page.goto(address)
+        expect(page.locator("#state")).to_have_text("Landed")
+
+
 def test_the_key_is_asked_for(page):
     with (
         Running("--camera=sim") as daemon,

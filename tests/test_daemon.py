@@ -44,7 +44,7 @@ def test_a_pan_over_a_crowd_raises_one_alert_and_clears_it(data, tmp_path):
         open_video(tmp_path / "pan.mp4", 30, (width, height)),
     )
     for x in np.linspace(0, 1.2 * width, 90).clip(0, width).astype(int):
-        video.write(strip[:, x : x + width])
+        video.write(strip[:, x : x + width].copy())  # OpenCV 5.1 reads past the end of a view
     video.release()
     with Running("--camera", tmp_path / "pan.mp4") as daemon:
         assert daemon.process.wait(60) == 0

@@ -16,6 +16,7 @@ from alight.config import Camera, Config
 from alight.config import Log as Settings
 from alight.daemon.flight_side import FlightSide
 from alight.errors import UserError
+from alight.landing.state import Phase
 from alight.links.flightlog import folder, writer
 from alight.links.flightlog.reader import Log
 from alight.links.flightlog.writer import FlightLog
@@ -46,7 +47,8 @@ def test_replaying_a_landing_gives_exactly_the_commands_that_were_sent(detector,
     handle, rig.copter._handle = rig.copter._handle, lambda message: heard.append(message) or handle(message)
     with contextlib.closing(FlightLog(config)) as log:
         rig.flight = FlightSide(config, rig.flight.autopilot, lambda m: log.add(m.topic, m), 0.0, log.add)
-        while rig.flight.landing.phase != "landed":
+        while rig.flight.landing.phase is not Phase.LANDED:
+            assert rig.time < 240
             rig.advance()
             if 5 < rig.time < 5.05:
                 rig.copter.trigger()

@@ -94,6 +94,7 @@ class Video:
             self._cleanup = stack.pop_all()
 
     def write(self, picture: Array) -> None:
+        picture = np.ascontiguousarray(picture)  # OpenCV 5.1 reads past the end of a view
         is_grey = picture.ndim == 2
         self._writer.write(cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if is_grey else picture)
         self._is_empty = False

@@ -11,6 +11,7 @@ from ..links.flightlog.reader import Entry, Log
 
 MOST_PICTURES, PICTURE_AFTER = 12, 0.4  # a picture is taken from within this many seconds of its event
 MARKED = "abort", "landed", "cancelled"
+FOR_THE_MAP = "observation", "map"  # large, and of no use to a report
 LatLon = tuple[float, float]
 
 
@@ -75,6 +76,8 @@ class Story:
         self.seconds = entry.time - self.start
         if entry.topic == "tick":
             return self._gap("between control ticks", entry.time)
+        if entry.topic in FOR_THE_MAP:
+            return None
         match value := entry.value:
             case {"topic": "detections"}:
                 self._gap(f"{value['camera']} camera: between frames", entry.time)
