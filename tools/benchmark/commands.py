@@ -1,6 +1,8 @@
 """The other commands, each on a small input and on one ten times as large."""
 
 import contextlib
+import functools
+import math
 import subprocess
 import sys
 import time
@@ -10,21 +12,26 @@ from pathlib import Path
 import msgspec
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
-from mcap.reader import make_reader
-from mcap.writer import Writer
 from PIL import Image
 from PIL.ExifTags import GPS, IFD
 
 from alight.arrays import Array
-from alight.config import Zmq
+from alight.config import Config, Zmq
 from alight.engines.bundle import SHIPPED
 from alight.engines.tflite import without_banner
 from alight.links import bus
+from alight.links.flightlog.writer import Part, metadata
+from alight.messages import Message, Stamper
+from alight.perception.models import load_detector
+from alight.sim import flights
+from alight.sim.conditions.stage import TRIGGER_AT
+from alight.sim.rig import Rig
 
 from .kernels import timed
 from .running import film
 
-SAMPLE = Path(__file__).parents[2] / "tests" / "samples" / "format-1.mcap"
+LANDING_SEED = 4
+NANOSECONDS = 1e9
 XMP = b'drone-dji:RelativeAltitude="60" drone-dji:GimbalPitchDegree="-90" drone-dji:GimbalYawDegree="0"'
 # A fresh process, since a child's peak memory starts from its parent's.
 MEASURED = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=-3, stderr=-3); "
@@ -49,20 +56,33 @@ def _photos(folder: Path, frames: Array, count: int) -> Path:
     return folder
 
 
-def _log(path: Path, repeats: int) -> Path:
-    """The stored sample, over and over."""
-    with SAMPLE.open("rb") as source, path.open("wb") as file:
-        reader, writer, channels = make_reader(source), Writer(file), dict[str, int]()
-        writer.start()
-        writer.add_metadata("alight", next(reader.iter_metadata()).metadata)
-        records = [(channel.topic, message) for _, channel, message in reader.iter_messages()]
-        length = records[-1][1].log_time - records[0][1].log_time
-        for turn in range(repeats):
-            for topic, message in records:
-                channels[topic] = channels.get(topic) or writer.register_channel(topic, "json", 0)
-                writer.add_message(channels[topic], message.log_time + turn * length, message.data, 0)
-        writer.finish()
-    return path
+@functools.cache
+def _landing() -> Rig:
+    """A simulated one, with its records."""
+    config = Config()
+    rig, _ = flights.prepare(LANDING_SEED, config, load_detector(config), None, logged=True)
+    while rig.time < TRIGGER_AT:
+        rig.advance()
+    rig.copter.trigger()
+    while rig.body.height > 0:
+        rig.advance()
+    return rig
+
+
+def _log(folder: Path, minutes: float) -> Path:
+    """One landing over and over, so that `--check` has a map to draw nearly all the while."""
+    rig = _landing()
+    part = Part(folder, metadata(rig.config))
+    stamper = Stamper()
+    for turn in range(math.ceil(60 * minutes / rig.time)):
+        began = turn * rig.time
+        part.follows = False
+        for seconds, topic, value in rig.log:
+            if began + seconds <= 60 * minutes:
+                stamped = stamper.stamp(value) if isinstance(value, Message) else value
+                part.add(round((began + seconds) * NANOSECONDS), topic, stamped)
+    part.finish()
+    return part.path.replace(folder / "a.mcap")
 
 
 def _publishing(subscribers: int) -> float:
@@ -93,10 +113,8 @@ def measure(frames: Array, folder: Path) -> Iterator[str]:
             "survey", _photos(folder / f"photos-{n}", frames, 100 * n), "--out", folder / "survey"
         ),
         "`sim`, 1 and 10 landings": lambda n: _run("sim", f"--flights={n}"),
-        "`replay --check`, 2 and 20 minutes": lambda n: _run("replay", _log(folder / "a.mcap", 30 * n), "--check"),
-        "`replay --report`, the same": lambda n: _run(
-            "replay", _log(folder / "a.mcap", 30 * n), "--report", folder / "a.html"
-        ),
+        "`replay --check`, 2 and 20 minutes": lambda n: _run("replay", _log(folder, 2 * n), "--check"),
+        "`replay --report`, the same": lambda n: _run("replay", _log(folder, 2 * n), "--report", folder / "a.html"),
         "Publishing to 10 and 100 subscribers": lambda n: (_publishing(10 * n), 0),
     }
     for what, job in jobs.items():
