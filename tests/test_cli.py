@@ -206,6 +206,8 @@ def test_demo(tmp_path):
     assert story[-1] == "landed"
     assert (tmp_path / "demo.mp4").read_text() == "the user's own"
     assert cv2.VideoCapture(str(tmp_path / "demo-2.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 100
+    (log,) = (tmp_path / "demo-logs").iterdir()
+    assert alight("replay", log, "--check").returncode == 0
 
 
 def test_person_accuracy(data):

@@ -43,7 +43,7 @@ def topics(path):
 
 def test_replaying_a_landing_gives_exactly_the_commands_that_were_sent(detector, tmp_path):
     config = Config(control=True, camera=Camera("sim"), log=Settings(folder=str(tmp_path)))
-    rig, heard = Rig(config, detector, park(54), Body(6 + 0j, 14.0, 0.0, wind=1j, error=0.1), Board()), []
+    rig, heard = Rig(config, detector, park(54), Body(6 + 0j, 14.0, 0.0, wind=1j, error=0.1), Board(fps=4)), []
     handle, rig.copter._handle = rig.copter._handle, lambda message: heard.append(message) or handle(message)
     with contextlib.closing(FlightLog(config)) as log:
         rig.flight = FlightSide(config, rig.flight.autopilot, lambda m: log.add(m.topic, m), 0.0, log.add)
@@ -58,8 +58,10 @@ def test_replaying_a_landing_gives_exactly_the_commands_that_were_sent(detector,
     assert len(differences) > 500
     assert not any(differences)
     setpoints = [[m.x, m.y, m.z] for m in heard if m.get_type() == "SET_POSITION_TARGET_LOCAL_NED"]
-    for topic in "tick", "command":
-        commands = [c for e in Log(path) if e.topic == topic for c in e.value.get("commands", [e.value])]
+    decided = [each for entry in Log(path) if entry.topic == "tick" for each in entry.value.get("commands", [])]
+    sent = [entry.value for entry in Log(path) if entry.topic == "command"]
+    assert setpoints
+    for commands in decided, sent:
         assert [each["position"] for each in commands if each["type"] == "Goto"] == setpoints
     changed = alight("replay", path, "--check", "--set=landing.descent_speed=0.9")
     assert changed.returncode == 1
