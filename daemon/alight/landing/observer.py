@@ -106,10 +106,10 @@ class Observer:
 def _ground_motion(seen: Perceived, usable: Array) -> Array | None:
     """How the ground itself moved. A crowd on the march would outvote it, so people and vehicles are left out."""
     matches = seen.matches
-    if matches is None or seen.before is None:
+    if matches is None or seen.grey_before is None:
         return None
     if (points := points_within(usable)) is not None:
-        matches = match_points(seen.before.grey, seen.grey, points)
+        matches = match_points(seen.grey_before, seen.grey, points)
     on_the_ground = matches.clear_of(seen.suspects[:, :4] * seen.thumbnail.shape[1] / seen.frame.size[0])
     unchanged = matches is seen.matches and len(on_the_ground.after) == len(matches.after)
     return seen.motion if unchanged else on_the_ground.homography()

@@ -24,6 +24,7 @@ class Scene:
     thumbnail: Array
     grey: Array
     before: Frame | None  # the last frame, if this one follows on from it
+    grey_before: Array | None
     matches: Matches | None
     motion: Array | None  # from that frame to this one, in fractions of the picture
     blind: Blindness | None
@@ -57,16 +58,17 @@ class SceneReader:
         thumbnail, grey = thumbnails(network.small, self._shrink)
         blind = blindness(grey, self._flat)
         last = self._last
-        before = matches = motion = None
+        before = grey_before = matches = motion = None
         if last and frame.follows(last.frame):
             before = last.frame
+            grey_before = last.grey
             if not network.crowd:
                 matches = match_points(last.grey, grey)
                 motion = matches.homography()
             # A working sensor never gives the same picture twice.
             if self._live and not blind and cv2.norm(last.network.small, network.small, cv2.NORM_INF) == 0:
                 blind = Blindness.FROZEN
-        self._last = Scene(frame, network, thumbnail, grey, before, matches, motion, blind)
+        self._last = Scene(frame, network, thumbnail, grey, before, grey_before, matches, motion, blind)
         return self._last
 
 
