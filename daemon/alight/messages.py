@@ -246,6 +246,7 @@ class Stamper:
         self._counts: Counter[str] = Counter()
 
     def stamp(self, message: Message) -> Message:
-        message.seq, message.time = self._counts[message.topic], message.time or time.time()
+        message.seq = self._counts[message.topic]
+        message.time = message.time or time.time()
         self._counts[message.topic] += 1
         return message

@@ -14,7 +14,8 @@ from .programs import Failure
 
 TIMEOUT_MS = 3000
 DRIFT = 0.01  # by which a camera's clock may run slow
-MOST_LAG, LAG_SECONDS = 1.0, 1.0  # a stream that stays so far behind for so long is opened anew
+MOST_LAG = 1.0  # seconds; a stream that stays so far behind
+LAG_SECONDS = 1.0  # for so long is opened anew
 
 
 def denied(*devices: Path) -> str | None:
@@ -46,11 +47,14 @@ def _stream(camera: Camera) -> Iterator[tuple[Array, float]]:
     limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_MS]
     # Each further decoding thread holds back one frame.
     device = cv2.VideoCapture(camera.source, cv2.CAP_FFMPEG, [*limits, cv2.CAP_PROP_N_THREADS, 1])
-    stamped, quickest, prompt = camera.source.lower().startswith("rtsp"), math.inf, time.monotonic()
+    stamped = camera.source.lower().startswith("rtsp")
+    quickest = math.inf
+    prompt = time.monotonic()
     try:
         while (picture := device.read()[1]) is not None:
             # RTP stamps each frame, so the quickest so far shows how long this one waited in buffers.
-            now, stamp = time.monotonic(), device.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            now = time.monotonic()
+            stamp = device.get(cv2.CAP_PROP_POS_MSEC) / 1000
             offset = now - stamp * (1 + DRIFT)
             quickest = min(quickest, offset) if stamped and stamp > 0 else math.inf
             lag = max(offset - quickest, 0)

@@ -39,9 +39,11 @@ class Recording:
     """One picture or one video. Frame times count from its start."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.name = path, os.fsencode(path.name).decode(errors="replace")
+        self.path = path
+        self.name = os.fsencode(path.name).decode(errors="replace")
         self.still = path.suffix.lower() in PICTURES
-        self.fps, self.length = 0.0, 1
+        self.fps = 0.0
+        self.length = 1
         if not path.is_file():
             raise UserError(f"{path}: not a file")
         if path.stat().st_size == 0:
@@ -74,7 +76,9 @@ class Recording:
         yield Frame(picture, 0.0, 0, self.name, still=True)
 
     def _frames(self, gap: float) -> Iterator[Frame]:
-        number, time, due = 0, -1 / self.fps, 0.0
+        number = 0
+        time = -1 / self.fps
+        due = 0.0
         while self._video.grab():
             stated = self._video.get(cv2.CAP_PROP_POS_MSEC) / 1000
             time = stated if stated > time else time + 1 / self.fps

@@ -8,15 +8,18 @@ from collections.abc import Iterable, Iterator
 from ..errors import UserError
 from .frame import Frame
 
-IDLE_SECONDS, OPEN_SECONDS = 0.25, 15.0
+IDLE_SECONDS = 0.25
+OPEN_SECONDS = 15.0
 
 
 class Newest:
     def __init__(self, frames: Iterable[Frame | None], patience: float = math.inf) -> None:
         """`frames` gives None for each failed try. A read that takes over `patience` seconds is taken to be stuck."""
-        self._changed, self._patience = threading.Condition(), patience
+        self._changed = threading.Condition()
+        self._patience = patience
         self._frame: Frame | None = None
-        self._ended, self._due = False, time.monotonic() + max(patience, OPEN_SECONDS)
+        self._ended = False
+        self._due = time.monotonic() + max(patience, OPEN_SECONDS)
         self._error: Exception | None = None
         threading.Thread(target=self._drain, args=(frames,), daemon=True, name="camera").start()
 
@@ -38,7 +41,8 @@ class Newest:
         while self._frame or not self._ended:
             with self._changed:
                 self._changed.wait_for(lambda: self._frame or self._ended, IDLE_SECONDS)
-                frame, self._frame = self._frame, None
+                frame = self._frame
+                self._frame = None
             if frame is None and time.monotonic() > self._due:
                 raise UserError("a read from the camera is stuck")
             if frame or not self._ended:

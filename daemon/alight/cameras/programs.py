@@ -24,11 +24,14 @@ from ..config import Camera
 from ..errors import UserError
 from .frame import MOST_PIXELS
 
-GSTREAMER, LIBCAMERA = "gst-launch-1.0", "rpicam-vid"
+GSTREAMER = "gst-launch-1.0"
+LIBCAMERA = "rpicam-vid"
 JETSON = Path("/etc/nv_tegra_release")
-FPS, STRIDE = 30, 128  # libcamera pads rows to a multiple of up to this many pixels, and does not say so
+FPS = 30
+STRIDE = 128  # libcamera pads rows to a multiple of up to this many pixels, and does not say so
 SHUTTER = "34000 8000000"  # least and most nanoseconds
-READ_SECONDS, PIPE_BYTES = 1.5, 1 << 20
+READ_SECONDS = 1.5
+PIPE_BYTES = 1 << 20
 RTP = "application/x-rtp,media=video,clock-rate=90000,encoding-name=H264"
 # Y4M states the size, and again whenever it changes. Its rows are whole only at a multiple of 8 pixels.
 TO_PIPE = (
@@ -44,7 +47,8 @@ class Failure(Exception):
 
 def _pipeline(camera: Camera) -> list[str]:
     if camera.kind == "csi":
-        (width, height), sensor = camera.size, camera.source.partition(":")[2] or "0"
+        width, height = camera.size
+        sensor = camera.source.partition(":")[2] or "0"
         shutter = [f'exposuretimerange="{SHUTTER}"'] * camera.short_shutter
         caps = f"video/x-raw(memory:NVMM),width={width},height={height},framerate={FPS}/1"
         rest = f"! {caps} ! nvvidconv ! video/x-raw,format=I420"
@@ -66,9 +70,11 @@ def command(camera: Camera) -> list[str]:
             raise UserError(f"camera.size for a Pi camera must be even, with a width that is a multiple of {STRIDE}")
         words = f"{LIBCAMERA} --camera {camera.source.partition(':')[2] or 0} --nopreview --timeout 0 --verbose 0"
         words += f" --codec yuv420 --width {camera.size[0]} --height {camera.size[1]} --framerate {FPS} --flush"
-        found, package = (words + " --exposure sport" * camera.short_shutter).split(), "rpicam-apps-lite"
+        found = (words + " --exposure sport" * camera.short_shutter).split()
+        package = "rpicam-apps-lite"
     else:
-        found, package = [GSTREAMER, "-q", *_pipeline(camera), *TO_PIPE.split()], "gstreamer1.0-tools"
+        found = [GSTREAMER, "-q", *_pipeline(camera), *TO_PIPE.split()]
+        package = "gstreamer1.0-tools"
     if not shutil.which(found[0]):
         raise UserError(f"camera {camera.name} needs {found[0]}: sudo apt install {package}")
     return found
@@ -78,7 +84,8 @@ class Program:
     """One run of the command."""
 
     def __init__(self, words: list[str], first_seconds: float) -> None:
-        self._raw, (self._pipe, inlet) = words[0] == LIBCAMERA, os.pipe()
+        self._raw = words[0] == LIBCAMERA
+        self._pipe, inlet = os.pipe()
         with contextlib.suppress(OSError):
             fcntl.fcntl(inlet, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
         # Argus prints to stdout, so GStreamer's frames have a descriptor of their own.
@@ -90,7 +97,8 @@ class Program:
             pass_fds=[inlet],
         )
         os.close(inlet)
-        self._said, self._due = b"", time.monotonic() + first_seconds
+        self._said = b""
+        self._due = time.monotonic() + first_seconds
 
     def _fill(self, view: memoryview) -> None:
         assert self._process.stderr
@@ -106,7 +114,8 @@ class Program:
             view = view[count:]
 
     def _line(self) -> bytes:
-        line, more = bytearray(6), bytearray(1)  # none is shorter than FRAME and its newline
+        line = bytearray(6)  # none is shorter than FRAME and its newline
+        more = bytearray(1)
         self._fill(memoryview(line))
         while line[-1:] != b"\n" and len(line) < 200:
             self._fill(memoryview(more))
@@ -119,7 +128,8 @@ class Program:
         while True:
             line = b"FRAME" if self._raw else self._line()
             if header := re.match(rb"YUV4MPEG2.* W(\d+) H(\d+)", line):
-                width, height = int(header[1]), int(header[2])
+                width = int(header[1])
+                height = int(header[2])
                 continue
             if not line.startswith(b"FRAME") or width % 2 or height % 2 or not width * height:
                 raise Failure("its pipeline does not give video")

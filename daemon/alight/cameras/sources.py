@@ -18,16 +18,20 @@ from .frame import Frame
 log = logging.getLogger(__name__)
 STILL_SECONDS = 0.2
 RETRY_SECONDS = 0.3
-START_SECONDS, LEAST_START, PATIENT_EVERY = 10.0, 1.5, 10
+START_SECONDS = 10.0
+LEAST_START = 1.5
+PATIENT_EVERY = 10
 PATIENCE = {"usb": 1.5, "stream": 8.0}  # seconds in one read, after which only a new process frees the camera
 
 
 def play(path: Path) -> Iterator[Frame]:
     """Recordings at their own frame rate. In a folder, a bad file is reported and passed over."""
-    files, played = expand(path), False
+    files = expand(path)
+    played = False
     for file in files:
         try:
-            recording, start = Recording(file), None
+            recording = Recording(file)
+            start = None
             for frame in recording:
                 start = start or time.monotonic()
                 time.sleep(max(start + frame.time - time.monotonic(), 0))
@@ -59,20 +63,26 @@ def attempt(camera: Camera, first_seconds: float = START_SECONDS) -> Iterator[tu
 
 
 def _again_and_again(camera: Camera) -> Iterator[Frame | None]:
-    numbers, reported, usual = itertools.count(), None, START_SECONDS
+    numbers = itertools.count()
+    reported = None
+    usual = START_SECONDS
     failures = 0
     while True:
-        began, first = time.monotonic(), True
+        began = time.monotonic()
+        first = True
         try:
             for pixels, lag in attempt(camera, usual if (failures + 1) % PATIENT_EVERY else START_SECONDS):
                 if first and camera.kind == "csi":  # so a start that hangs is soon given up
                     usual = max(3 * (time.monotonic() - began), LEAST_START)
-                first, reported, failures = False, None, 0
+                first = False
+                reported = None
+                failures = 0
                 yield Frame(pixels, time.monotonic() - camera.delay - lag, next(numbers), camera.name)
         except programs.Failure as failure:
             if reported is None:
                 log.warning("no frames from camera %s: %s. Still trying", camera.name, failure)
-            reported, failures = failure, failures + 1
+            reported = failure
+            failures = failures + 1
         yield None
         time.sleep(RETRY_SECONDS)
 

@@ -15,8 +15,12 @@ from ..links.mavlink.autopilot import Autopilot
 from ..links.mavlink.wire import Port
 from .finding import Finding
 
-BAUDS, LEAST_BAUD = (921_600, 57_600, 115_200, 460_800, 1_500_000, 230_400, 500_000), 115_200
-LISTEN_SECONDS, GUESS_SECONDS, SETTLE_SECONDS, SETTLED_BEATS = 3.0, 1.3, 8.0, 4
+BAUDS = (921_600, 57_600, 115_200, 460_800, 1_500_000, 230_400, 500_000)
+LEAST_BAUD = 115_200
+LISTEN_SECONDS = 3.0
+GUESS_SECONDS = 1.3
+SETTLE_SECONDS = 8.0
+SETTLED_BEATS = 4
 KERNEL_LINE = Path("/proc/cmdline")
 
 
@@ -32,7 +36,8 @@ def _heard(settings: Mavlink, seconds: float) -> tuple[bool, str | None]:
 
 
 def _serial(settings: Mavlink) -> Finding:
-    path, name = Path(settings.url or ""), "serial port"
+    path = Path(settings.url or "")
+    name = "serial port"
     if not path.exists():
         return Finding(
             name, "fail", f"there is no {path}", "Check the cable, and turn the port on: see the board's page"
@@ -59,7 +64,8 @@ def _serial(settings: Mavlink) -> Finding:
 
 def _autopilot(config: Config) -> Iterator[Finding]:
     with contextlib.closing(Port(config.mavlink)) as port:
-        autopilot, start = Autopilot(port, config), time.monotonic()
+        autopilot = Autopilot(port, config)
+        start = time.monotonic()
         while (now := time.monotonic()) < start + (SETTLE_SECONDS if autopilot.system else LISTEN_SECONDS):
             autopilot.poll(now)
             if autopilot.beats >= SETTLED_BEATS:

@@ -19,7 +19,9 @@ from ..errors import UserError
 from ..perception.models import load_detector
 from .finding import Finding
 
-WATCH_SECONDS, PATIENCE, TIMED_FRAMES = 1.5, 12.0, 8
+WATCH_SECONDS = 1.5
+PATIENCE = 12.0
+TIMED_FRAMES = 8
 METRES_A_FRAME = 0.35  # the most that the aircraft should sink between two frames
 NEEDED_FPS = {"sky": 10.0, "ahead": 8.0}
 STOP_FIRST = "If the service is running it holds the camera: sudo systemctl stop alight"
@@ -34,12 +36,15 @@ def _frames(camera: Camera) -> Iterator[Frame]:
 
 def _watch(camera: Camera) -> tuple[list[Frame], float]:
     """The last few frames, and their rate."""
-    frames, times, due = list[Frame](), list[float](), time.monotonic() + PATIENCE
+    frames = list[Frame]()
+    times = list[float]()
+    due = time.monotonic() + PATIENCE
     for frame in Newest(_frames(camera)):
         if time.monotonic() > due:
             break
         if frame:
-            due, frames = min(due, frame.time + WATCH_SECONDS), [*frames[-1:], frame]
+            due = min(due, frame.time + WATCH_SECONDS)
+            frames = [*frames[-1:], frame]
             times.append(frame.time)
     if not frames:
         raise Failure(f"no frame in {PATIENCE:.0f} s")
@@ -47,12 +52,14 @@ def _watch(camera: Camera) -> tuple[list[Frame], float]:
 
 
 def _speed(config: Config, vision: Vision, frames: list[Frame], camera_fps: float | None) -> Finding:
-    role, spans = config.camera.role, []
+    role = config.camera.role
+    spans = []
     for frame in itertools.islice(itertools.cycle(frames), TIMED_FRAMES):
         began = time.perf_counter()
         vision.place(vision.perceive(frame))
         spans.append(time.perf_counter() - began)
-    fps, need = 1 / statistics.median(spans), NEEDED_FPS.get(role, config.landing.descent_speed / METRES_A_FRAME)
+    fps = 1 / statistics.median(spans)
+    need = NEEDED_FPS.get(role, config.landing.descent_speed / METRES_A_FRAME)
     found = f"{fps:.1f} frames a second, and {need:.1f} are needed"
     if fps < need:
         return Finding(f"{role} speed", "fail", found, 'Set input_size = "small", raise threads, or cool the board')
@@ -63,7 +70,8 @@ def _speed(config: Config, vision: Vision, frames: list[Frame], camera_fps: floa
 
 
 def _engine(config: Config, vision_engine: object) -> Finding:
-    name, runtime = f"{config.camera.role} engine", type(vision_engine).__name__.removesuffix("Engine")
+    name = f"{config.camera.role} engine"
+    runtime = type(vision_engine).__name__.removesuffix("Engine")
     found = f"{config.model or config.camera.role} runs on {runtime}"
     if runtime != "TensorRt" and config.engine == "auto" and importlib.util.find_spec("tensorrt"):
         return Finding(name, "warn", f"{found}, though TensorRT is installed", "Run `alight engines` as the same user")
@@ -71,7 +79,10 @@ def _engine(config: Config, vision_engine: object) -> Finding:
 
 
 def check(config: Config) -> Iterator[Finding]:
-    camera, name, vision, fps = config.camera, f"{config.camera.role} camera", None, None
+    camera = config.camera
+    name = f"{config.camera.role} camera"
+    vision = None
+    fps = None
     frames = [Frame(np.random.default_rng(0).integers(90, 160, (*camera.size[::-1], 3), np.uint8), 0, 0, "")]
     try:
         detector = load_detector(config)

@@ -94,7 +94,8 @@ class Analysis:
                     album.add(self._pictures(frame, vision_result, vision, role))
 
     def _pictures(self, frame: Frame, vision_result: VisionResult, vision: Vision, role: Role) -> Iterator[Array]:
-        found, raised = vision_result.detections, sorted({alert.kind for alert in role.active.values()})
+        found = vision_result.detections
+        raised = sorted({alert.kind for alert in role.active.values()})
         alerts = ["crowd"] * bool(found.crowd.present) if frame.still else raised
         yield draw.annotate(frame.picture, found, alerts, not frame.still)
         if found.camera == "ground":

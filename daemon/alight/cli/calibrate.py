@@ -31,7 +31,9 @@ LEAST_HEIGHT = 5.0  # metres above home
 
 class Recorder:
     def __init__(self, config: Config) -> None:
-        self.simulator, self.recording, self.size = Slot.create(), False, (0, 0)
+        self.simulator = Slot.create()
+        self.recording = False
+        self.size = (0, 0)
         self.motions: list[tuple[float, Array | None]] = []
         # With no delay taken off, frame times are times of arrival.
         self._frames = Newest(open_camera(replace(config, camera=replace(config.camera, delay=0)), self.simulator))
@@ -40,7 +42,8 @@ class Recorder:
     def _follow(self) -> None:
         before = None
         for frame in filter(None, self._frames):
-            self.size, grey = frame.size, thumbnails(frame.picture, frame.size[0] / WIDTH)[1]
+            self.size = frame.size
+            grey = thumbnails(frame.picture, frame.size[0] / WIDTH)[1]
             if self.recording:
                 self.motions.append((frame.time, None if before is None else camera_motion(before, grey)))
             before = grey if self.recording else None
@@ -51,12 +54,16 @@ def main(args: argparse.Namespace, config: Config) -> int:
         raise UserError("calibration needs a live camera (--camera) and the autopilot (--mavlink)")
     if config.camera.role != "ground":
         raise UserError("calibration works from the ground's motion, so it needs a ground camera")
-    positions, attitudes = set[tuple[float, ...]](), set[tuple[float, ...]]()
+    positions = set[tuple[float, ...]]()
+    attitudes = set[tuple[float, ...]]()
     with (
         contextlib.closing(Port(config.mavlink)) as port,
         tqdm(total=round(args.seconds), unit="s", disable=None) as progress,
     ):
-        autopilot, recorder, heard, flown = Autopilot(port, config), Recorder(config), time.monotonic(), 0.0
+        autopilot = Autopilot(port, config)
+        recorder = Recorder(config)
+        heard = time.monotonic()
+        flown = 0.0
         log.info("take off, and at 10 to 20 m over flat ground fly forwards, sideways and up, with brisk stops")
         while flown < args.seconds:
             time.sleep(TICK / 2)
@@ -65,7 +72,8 @@ def main(args: argparse.Namespace, config: Config) -> int:
                 recorder.recording = (
                     aircraft.flying and aircraft.position is not None and -aircraft.position[2] > LEAST_HEIGHT
                 )
-                flown, heard = flown + min(now - heard, 1) * recorder.recording, now
+                flown = flown + min(now - heard, 1) * recorder.recording
+                heard = now
                 progress.update(int(flown) - progress.n)
             elif now - heard > PATIENCE:
                 raise UserError(f"no autopilot at {config.mavlink.url}")

@@ -22,8 +22,12 @@ from .run import VISION_PROCESS
 from .text import line
 
 log = logging.getLogger(__name__)
-SEED, HEIGHT, START, CRUISE = 54, 16.0, 6 + 0j, 3 + 0j
-SEARCH_SECONDS, GIVE_UP_SECONDS = 45.0, 300.0
+SEED = 54
+HEIGHT = 16.0
+START = 6 + 0j
+CRUISE = 3 + 0j
+SEARCH_SECONDS = 45.0
+GIVE_UP_SECONDS = 300.0
 
 
 def main(args: argparse.Namespace, config: Config) -> int:
@@ -43,7 +47,8 @@ def main(args: argparse.Namespace, config: Config) -> int:
         with live.lock:
             idle = daemon.flight.landing.phase is Phase.IDLE
             if isinstance(message, Detections) and message.camera == "ground" and idle:
-                live.copter.mode, live.copter.cruise = AUTO, CRUISE
+                live.copter.mode = AUTO
+                live.copter.cruise = CRUISE
             if isinstance(message, Alert) and (message.kind, message.state) == ("crowd_below", "raised") and idle:
                 live.copter.trigger()
         if isinstance(message, Landing) and message.state in ("landed", "cancelled"):

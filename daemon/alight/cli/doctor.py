@@ -10,7 +10,8 @@ from ..config import Config
 
 
 def main(args: argparse.Namespace, config: Config) -> int:
-    cameras, failed = (seeing.check(each) for each in config.each_camera()), False
+    cameras = (seeing.check(each) for each in config.each_camera())
+    failed = False
     for finding in itertools.chain(*cameras, flying.check(config), housekeeping.check(config)):
         failed |= finding.result == "fail"
         text = f"{finding.result.upper():5}{finding.check:15}{finding.found}" + f"\n{'':20}{finding.fix}" * bool(

@@ -13,14 +13,12 @@ from ..messages import Detections
 from ..storage import Outputs
 
 Colour = tuple[int, int, int]
-PERSON, OTHER, DANGER, SAFE, WHITE, PANEL = (
-    (0, 215, 255),
-    (255, 190, 70),
-    (60, 60, 240),
-    (110, 230, 90),
-    (255, 255, 255),
-    (32, 28, 26),
-)
+PERSON = (0, 215, 255)
+OTHER = (255, 190, 70)
+DANGER = (60, 60, 240)
+SAFE = (110, 230, 90)
+WHITE = (255, 255, 255)
+PANEL = (32, 28, 26)
 
 
 def text(picture: Array, words: str, at: tuple[int, int], colour: Colour = WHITE, size: float = 0.5) -> None:
@@ -32,7 +30,8 @@ def text(picture: Array, words: str, at: tuple[int, int], colour: Colour = WHITE
 
 def annotate(picture: Array, found: Detections, alerts: list[str], tracks: bool = True) -> Array:
     """Boxes, groups and alerts, on a copy. The picture may be the frame at another size."""
-    picture, zoom = picture.copy(), picture.shape[1] / found.size[0]
+    picture = picture.copy()
+    zoom = picture.shape[1] / found.size[0]
     unit = max(picture.shape[1] / 1280, 0.75)
     if found.crowd.risk:
         strength = cv2.resize(np.array(found.crowd.risk, np.float32) / 400, picture.shape[1::-1])
@@ -45,7 +44,10 @@ def annotate(picture: Array, found: Detections, alerts: list[str], tracks: bool 
         x0, y0, x1, y1 = (round(value * zoom) for value in each.box)
         colour = {"person": PERSON, "drone": DANGER}.get(each.label, OTHER)
         if found.camera == "sky" or each.label not in GROUND_LABELS:  # a box that touched a small thing would hide it
-            x0, y0, x1, y1 = x0 - 4, y0 - 4, x1 + 4, y1 + 4
+            x0 = x0 - 4
+            y0 = y0 - 4
+            x1 = x1 + 4
+            y1 = y1 + 4
             words = f"{each.label} {each.track}" if tracks and each.track else each.label
             text(picture, words, (x0 + 2, y0 - 7 if y0 > 24 else y1 + 16), WHITE, 0.5 * unit)
         elif tracks and each.track and y1 - y0 > 28 * unit:

@@ -15,8 +15,11 @@ from ..sim.live import FPS
 from ..storage import Outputs
 from . import draw
 
-VIEW, MAP, BAR = (854, 480), 480, 44
-INSET, INSET_SECONDS = (384, 216), 0.6
+VIEW = (854, 480)
+MAP = 480
+BAR = 44
+INSET = (384, 216)
+INSET_SECONDS = 0.6
 SIZE = VIEW[0] + MAP, VIEW[1] + BAR
 MAP_METRES = 56.0
 GROUNDS = np.array([(48, 44, 42), (62, 62, 130), (130, 160, 170), (90, 160, 80)], np.uint8)  # for the chart's levels
@@ -34,7 +37,8 @@ def _annotated(preview: Preview, size: tuple[int, int]) -> Array:
 def _map(chart: Chart | None, colour: draw.Colour) -> Array:
     if chart is None:
         return np.full((MAP, MAP, 3), GROUNDS[0], np.uint8)
-    here, zoom = chart.aircraft, MAP / MAP_METRES
+    here = chart.aircraft
+    zoom = MAP / MAP_METRES
     to_map = np.array([[0, zoom, MAP / 2 - here[1] * zoom], [-zoom, 0, MAP / 2 + here[0] * zoom], [0, 0, 1]])
 
     def pixel(place: tuple[float, ...]) -> list[int]:
@@ -43,7 +47,8 @@ def _map(chart: Chart | None, colour: draw.Colour) -> Array:
     cells = GROUNDS[_decode(chart.ground, cv2.IMREAD_GRAYSCALE) // LEVELS[1]]
     to_world = np.array([[0, chart.cell, chart.corner[0]], [chart.cell, 0, chart.corner[1]], [0, 0, 1]])
     picture: Array = cv2.warpAffine(cells, (to_map @ to_world)[:2], (MAP, MAP), borderValue=GROUNDS[0].tolist())
-    people, tinted = [(pixel(each[:2]), pixel(each[2:])) for each in chart.people], picture.copy()
+    people = [(pixel(each[:2]), pixel(each[2:])) for each in chart.people]
+    tinted = picture.copy()
     for start, end in people:
         cv2.line(tinted, start, end, draw.DANGER, round(2 * chart.keep_out * zoom))
     picture = cv2.addWeighted(picture, 0.6, tinted, 0.4, 0)
@@ -57,7 +62,9 @@ def _map(chart: Chart | None, colour: draw.Colour) -> Array:
 
 
 def _compose(ground: Preview, sky: Preview | None, doing: str) -> Array:
-    chart, camera, bar = ground.chart, _annotated(ground, VIEW), np.full((BAR, VIEW[0] + MAP, 3), draw.PANEL, np.uint8)
+    chart = ground.chart
+    camera = _annotated(ground, VIEW)
+    bar = np.full((BAR, VIEW[0] + MAP, 3), draw.PANEL, np.uint8)
     colour = draw.DANGER if chart and chart.site_problem else draw.SAFE
     if chart and chart.site_outline:
         ring = np.multiply(chart.site_outline, VIEW[0] / ground.found.size[0]).astype(np.int32)
@@ -82,7 +89,9 @@ class Film:
         self._thread.start()
 
     def _record(self, address: str, key: str | None) -> None:
-        sky, doing, written = None, "watching", None
+        sky = None
+        doing = "watching"
+        written = None
         for message in bus.subscribe(address, key, ["preview", "landing"], 200):
             if message is None:
                 if self._closing.is_set():
@@ -92,7 +101,8 @@ class Film:
             elif (preview := msgspec.convert(message, Preview)).found.camera == "sky":
                 sky = preview
             else:
-                picture, written = _compose(preview, sky, doing), written or preview.clock - 1 / FPS
+                picture = _compose(preview, sky, doing)
+                written = written or preview.clock - 1 / FPS
                 while written < preview.clock - 0.5 / FPS:  # so that it plays in real time
                     self._video.write(picture)
                     written += 1 / FPS

@@ -8,7 +8,8 @@ from ..links.bus import server_key
 
 
 def main(args: argparse.Namespace, config: Config) -> int:
-    key, login = secrets.token_urlsafe(32), secrets.token_urlsafe(16)
+    key = secrets.token_urlsafe(32)
+    login = secrets.token_urlsafe(16)
     print(
         "# For the config on the aircraft and on the ground. Whoever has any of these can watch and command alight.",
         f'[zmq]\nkey = "{key}"',

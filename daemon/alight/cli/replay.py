@@ -29,14 +29,18 @@ def _words(commands: list[dict[str, Any]]) -> str:
 def _check(flight: Log, args: argparse.Namespace, config: Config) -> int:
     from ..replay.recheck import recheck
 
-    ticks, differing, last = 0, 0, -1.0
+    ticks = 0
+    differing = 0
+    last = -1.0
     for difference in recheck(flight, config if args.config else flight.config(args.set)):
-        ticks, differing = ticks + 1, differing + bool(difference)
+        ticks = ticks + 1
+        differing = differing + bool(difference)
         if difference and args.json:
             print(msgspec.json.encode(difference).decode())
         elif difference:
             if difference.seconds - last > SAME_STRETCH:
-                logged, today = _words(difference.logged), _words(difference.today)
+                logged = _words(difference.logged)
+                today = _words(difference.today)
                 print(f"from {difference.seconds:.2f} s: logged {logged}; today {today}")
             last = difference.seconds
     log.info("%d of %d ticks differ", differing, ticks)

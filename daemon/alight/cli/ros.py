@@ -29,10 +29,8 @@ def main(args: argparse.Namespace, config: Config) -> int:
 
     rclpy.init(args=["--ros-args", *args.ros_args])
     address = args.connect or config.zmq.publish
-    bridge, requests = (
-        Bridge(config, address),
-        threading.Thread(target=spin, args=[Requests(config, address)], daemon=True),
-    )
+    bridge = Bridge(config, address)
+    requests = threading.Thread(target=spin, args=[Requests(config, address)], daemon=True)
     requests.start()
     spin(bridge)
     requests.join(1)

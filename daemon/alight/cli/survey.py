@@ -27,7 +27,8 @@ from ..survey.atlas import Atlas, Place, on_ground
 from . import draw
 
 log = logging.getLogger(__name__)
-VIDEO_SECONDS, THUMBNAIL = 1.0, 320
+VIDEO_SECONDS = 1.0
+THUMBNAIL = 320
 
 
 def _thumbnail(picture: Array, ring: Array, path: Path) -> None:
@@ -42,13 +43,19 @@ def _thumbnail(picture: Array, ring: Array, path: Path) -> None:
 
 class Survey:
     def __init__(self, config: Config, scratch: Path) -> None:
-        self._detector, self._thumbnails = load_detector(config), (scratch / f"{n}.jpg" for n in itertools.count())
+        self._detector = load_detector(config)
+        self._thumbnails = (scratch / f"{n}.jpg" for n in itertools.count())
         self._least = self._detector.capabilities.thresholds.score if config.min_score is None else config.min_score
-        self.atlas, self.unmapped, self.pictures = Atlas(), list[results.Unmapped](), 0
+        self.atlas = Atlas()
+        self.unmapped = list[results.Unmapped]()
+        self.pictures = 0
 
     def look(self, frame: Frame, shot: Shot | None) -> None:
-        found, capabilities, missed = self._detector(frame.picture, self._least), self._detector.capabilities, set()
-        name, self.pictures = frame.source + f" at {frame.time:.0f} s" * (not frame.still), self.pictures + 1
+        found = self._detector(frame.picture, self._least)
+        capabilities = self._detector.capabilities
+        missed = set()
+        name = frame.source + f" at {frame.time:.0f} s" * (not frame.still)
+        self.pictures = self.pictures + 1
         why = "no position" if shot is None else None if shot.placeable else "no height"
         if (
             shot
@@ -57,10 +64,8 @@ class Survey:
         ):
             self.atlas.cover(seen[0])
         for box in found.boxes:
-            label, ring = (
-                capabilities.labels[int(box[5])],
-                outline(found, box, frame.size, capabilities.thresholds.edge),
-            )
+            label = capabilities.labels[int(box[5])]
+            ring = outline(found, box, frame.size, capabilities.thresholds.edge)
             if shot is None or why or (placed := on_ground(ring, frame.size, shot)) is None:
                 missed.add(label)
                 continue
@@ -71,7 +76,9 @@ class Survey:
 
 
 def main(args: argparse.Namespace, config: Config) -> int:
-    files, earlier, failures = [file for path in args.paths for file in expand(path)], None, 0
+    files = [file for path in args.paths for file in expand(path)]
+    earlier = None
+    failures = 0
     if args.earlier:
         path = args.earlier / results.GEOJSON if args.earlier.is_dir() else args.earlier
         earlier = results.read_earlier(path)

@@ -20,7 +20,8 @@ def describe(message: dict[str, Any]) -> str:
             gathering = f"; crowd of {crowd['count']}" if crowd["present"] else ""
             if crowd["score"] is not None:
                 verdict = message["blind"] or ("crowd" if crowd["present"] else "no crowd")
-                parts, gathering = [verdict], f"; score {crowd['score']:.2f}"
+                parts = [verdict]
+                gathering = f"; score {crowd['score']:.2f}"
             return f"{message['source']} frame {message['frame']}: {', '.join(parts)}{gathering}"
         case {"topic": "alert", "position": position}:
             where = f" at {position['lat']:.6f}, {position['lon']:.6f}" if position else ""

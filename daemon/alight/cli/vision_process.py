@@ -39,8 +39,10 @@ def main() -> int:
     parent = Parent()
     # At once, and the camera's program too, since either may be stuck in a read.
     parent.when_gone(lambda: os.killpg(0, signal.SIGKILL))
-    config, live = parent.config, parent.config.camera.kind != "recording"
-    vision, previews = Vision(config, load_detector(config), live), Previews(config)
+    config = parent.config
+    live = parent.config.camera.kind != "recording"
+    vision = Vision(config, load_detector(config), live)
+    previews = Previews(config)
     gc.freeze()
     for frame in Newest(open_camera(config, parent.simulator), sources.PATIENCE.get(config.camera.kind, math.inf)):
         if frame is None:
@@ -49,7 +51,8 @@ def main() -> int:
         elif vision_result := vision.carry(frame, parent.vision_request):
             parent.ring(vision_result)
         else:
-            seen, vision_request = vision.perceive(frame), parent.vision_request()
+            seen = vision.perceive(frame)
+            vision_request = parent.vision_request()
             parent.ring(vision_result := vision.place(seen, vision_request))
             if pictures := previews.make(vision, vision_result, vision_request):
                 parent.ring(pictures)

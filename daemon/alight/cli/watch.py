@@ -16,7 +16,9 @@ SILENCE_MS = 3000
 def main(args: argparse.Namespace, config: Config) -> int:
     if unknown := set(args.topics) - set(TOPICS):
         raise UserError(f"unknown topic {min(unknown)}; the topics are {', '.join(TOPICS)}")
-    address, topics, warned = args.connect or config.zmq.publish, args.topics or SHARED, False
+    address = args.connect or config.zmq.publish
+    topics = args.topics or SHARED
+    warned = False
     # Both come every second, so they tell a quiet topic from a dead daemon.
     pulse = "summary" if "summary" in topics else "status"
     for message in bus.subscribe(address, config.zmq.key, [*{*topics, pulse}], SILENCE_MS):

@@ -20,8 +20,11 @@ from ..storage import store
 
 FORMAT = "alight feedback 1"
 CORNERS = "xmin", "ymin", "xmax", "ymax"
-MOST_SAMPLES, MOST_SIDE = 20_000, 4096
-HASH_SIDE, NEAR_BITS, SAME_IOU = 12, 14, 0.6
+MOST_SAMPLES = 20_000
+MOST_SIDE = 4096
+HASH_SIDE = 12
+NEAR_BITS = 14
+SAME_IOU = 0.6
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 
@@ -74,7 +77,8 @@ def _rows(content: bytes) -> Array:
 
 def _same_labels(ours: bytes, path: Path) -> bool:
     try:
-        one, other = _rows(ours).reshape(-1, 6), _rows(path.read_bytes()).reshape(-1, 6)
+        one = _rows(ours).reshape(-1, 6)
+        other = _rows(path.read_bytes()).reshape(-1, 6)
     except (ElementTree.ParseError, ValueError):
         return False
     return len(one) == len(other) and bool((_core.associate(one, other, SAME_IOU) >= 0).all())
@@ -82,7 +86,8 @@ def _same_labels(ours: bytes, path: Path) -> bool:
 
 def add(pool: Path, sample: Sample) -> str:
     """Returns what became of it. The same frame again replaces its labels."""
-    (look, size), folder = _look(sample.data), pool / sample.camera
+    look, size = _look(sample.data)
+    folder = pool / sample.camera
     boxes = [(each.label, np.multiply(each.box, size * 2).round().astype(int).tolist()) for each in sample.labels]
     stem = f"{look:0{HASH_SIDE**2 // 4}x}-{hashlib.sha256(sample.data).hexdigest()[:12]}"
     labels = _voc(f"{stem}.jpg", size, [(name, b) for name, b in boxes if b[2] > b[0] and b[3] > b[1]])

@@ -25,8 +25,12 @@ from .viewers import Audience, Viewer
 
 log = logging.getLogger(__name__)
 STATIC = Path(__file__).parent / "static"
-MOST_VIEWERS, MOST_REQUESTS, MOST_BYTES, LOGIN_SECONDS = 16, 16, 4 << 20, 5.0
-WRONG_KEY, TOO_MANY = 4001, 4002
+MOST_VIEWERS = 16
+MOST_REQUESTS = 16
+MOST_BYTES = 4 << 20
+LOGIN_SECONDS = 5.0
+WRONG_KEY = 4001
+TOO_MANY = 4002
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -37,7 +41,9 @@ HEADERS = {
 
 class Server:
     def __init__(self, settings: Console, source: Source, any_port: bool = False) -> None:
-        self._settings, self._audience, self._tls = settings, Audience(source), None
+        self._settings = settings
+        self._audience = Audience(source)
+        self._tls = None
         self._answering: set[asyncio.Task[None]] = set()
         host, _, port = settings.listen.rpartition(":")
         if not (is_loopback(host) or settings.key):
@@ -80,7 +86,8 @@ class Server:
 
         try:
             if request["request"] == "correct":
-                sample, folder = msgspec.convert(request, pool.Sample), own_folder(self._settings.pool, "pool")
+                sample = msgspec.convert(request, pool.Sample)
+                folder = own_folder(self._settings.pool, "pool")
                 answer = Answer("done", await asyncio.to_thread(pool.add, folder, sample))
             elif request["request"] == "land" and not self._audience.fresh(request.get("clock")):
                 answer = Answer("refused", "the request was held up, so it is dropped")

@@ -17,7 +17,8 @@ from ..records import Answer
 Message = dict[str, Any]
 Deliver = Callable[[Message, float], None]
 SHOWN = "status", "alert", "landing", "gimbal", "advice", "preview"
-DRIFT, MOST_LAG = 1e-3, 1.0  # between two boards' clocks, and seconds
+DRIFT = 1e-3  # between two boards' clocks
+MOST_LAG = 1.0  # seconds
 
 
 class Source(Protocol):
@@ -30,7 +31,8 @@ class Lateness:
     """Two boards' clocks need not agree: the quickest message so far shows how long this one was held up."""
 
     def __init__(self) -> None:
-        self._quickest, self._sequence = math.inf, -1
+        self._quickest = math.inf
+        self._sequence = -1
 
     def __call__(self, message: Message) -> float:
         offset = time.monotonic() - message["clock"] * (1 + DRIFT)
@@ -43,7 +45,9 @@ class Live:
     """Pictures have a connection of their own, so that on a slow link nothing waits behind them."""
 
     def __init__(self, address: str, key: str | None) -> None:
-        self._address, self._key, self._wanted = address, key, asyncio.Event()
+        self._address = address
+        self._key = key
+        self._wanted = asyncio.Event()
         self._lateness = {"status": Lateness(), "preview": Lateness()}
         bus.subscriber(address, key).close()  # a bad address is the user's to hear of now
 
@@ -84,8 +88,14 @@ class Replay:
         times = [entry.time for entry in log if entry.topic == "status"]
         if not times:
             raise UserError(f"{log.path}: there is nothing in it to play")
-        self._log, self._speed, self._start, self._length = log, speed, times[0], times[-1] - times[0] + 1
-        self._at, self._paused, self._watched, self._moved = 0.0, False, False, False
+        self._log = log
+        self._speed = speed
+        self._start = times[0]
+        self._length = times[-1] - times[0] + 1
+        self._at = 0.0
+        self._paused = False
+        self._watched = False
+        self._moved = False
 
     def want_video(self, wanted: bool) -> None:
         self._watched = wanted
@@ -115,5 +125,6 @@ class Replay:
         move = msgspec.convert(request, Move)
         self._paused = move.paused
         if move.seek is not None:
-            self._at, self._moved = min(max(move.seek, 0), self._length), True
+            self._at = min(max(move.seek, 0), self._length)
+            self._moved = True
         return Answer("done", "")

@@ -9,14 +9,19 @@ import msgspec
 
 from .sources import Message, Source
 
-MOST_EVENTS, GONE_SECONDS, REQUEST_SECONDS = 100, 5.0, 2.5
+MOST_EVENTS = 100
+GONE_SECONDS = 5.0
+REQUEST_SECONDS = 2.5
 EVENTS = "alert", "answer", "reset"  # each of these is sent; of any other topic, only the newest
 
 
 class Viewer:
     def __init__(self) -> None:
-        self._events, self._newest = deque[Message](maxlen=MOST_EVENTS), dict[str, tuple[float, Message]]()
-        self._changed, self._shown, self.heard = asyncio.Event(), True, time.monotonic()
+        self._events = deque[Message](maxlen=MOST_EVENTS)
+        self._newest = dict[str, tuple[float, Message]]()
+        self._changed = asyncio.Event()
+        self._shown = True
+        self.heard = time.monotonic()
 
     def offer(self, key: str, born: float, message: Message) -> None:
         if message["topic"] in EVENTS:
@@ -46,11 +51,14 @@ class Viewer:
 
 class Audience:
     def __init__(self, source: Source) -> None:
-        self.source, self.viewers = source, set[Viewer]()
-        self._newest, self._alerts = dict[str, tuple[float, Message]](), deque[Message](maxlen=MOST_EVENTS // 2)
+        self.source = source
+        self.viewers = set[Viewer]()
+        self._newest = dict[str, tuple[float, Message]]()
+        self._alerts = deque[Message](maxlen=MOST_EVENTS // 2)
 
     def deliver(self, message: Message, age: float) -> None:
-        topic, born = message["topic"], time.monotonic() - age
+        topic = message["topic"]
+        born = time.monotonic() - age
         key = topic + (message["found"]["camera"] if topic == "preview" else "")
         if topic == "reset":
             self._newest.clear()

@@ -9,12 +9,15 @@ from ..config import Gimbal as Settings
 from ..geometry.angles import clamp, pitch_and_yaw, wrap
 from ..records import NEVER, Aim, Aircraft, Command, FreeGimbal, LookDown, Record, Say, TakeGimbal, Vector
 
-LOST_SECONDS, COAST_SECONDS = 2.0, 0.7  # without a sight: until it is given up, and for which it is taken to fly on
-PLACE_SECONDS, SPEED_SECONDS = 0.06, 0.25  # over which sights are smoothed
+LOST_SECONDS = 2.0  # without a sighting, until a target is given up
+COAST_SECONDS = 0.7  # for which it is taken to fly on
+PLACE_SECONDS = 0.06  # over which its place is smoothed
+SPEED_SECONDS = 0.25  # and its speed
 KNOB_TRAVEL = 50  # microseconds
 HANDOVER_SECONDS = 1.0  # for the autopilot to say that the gimbal is ours
 KNOB_SECONDS = 10.0  # for which the gimbal is the pilot's, after they move a knob
-REPEAT_SECONDS, DOWN = 1.0, -80.0  # a landing asks again until the gimbal reports this pitch
+REPEAT_SECONDS = 1.0  # a landing asks again this often,
+DOWN = -80.0  # until the gimbal reports this pitch
 AUTOPILOT = 1  # its component; PX4 names itself as the holder when nobody else is
 LONGEST_TICK = 0.1
 
@@ -92,13 +95,12 @@ def _in_use(state: GimbalState, inputs: GimbalInputs) -> bool:
 
 def _sight(chase: Chase, sighting: Sighting) -> Chase:
     """An alpha-beta filter, whose gains follow the time between sights."""
-    dt, count = sighting.time - chase.seen, chase.sightings + 1
+    dt = sighting.time - chase.seen
+    count = chase.sightings + 1
     if dt <= 0:
         return chase
-    alpha, beta = (
-        max(1 - math.exp(-dt / PLACE_SECONDS), 2 / count),
-        max((1 - math.exp(-dt / SPEED_SECONDS)) / 2, 1 / count),
-    )
+    alpha = max(1 - math.exp(-dt / PLACE_SECONDS), 2 / count)
+    beta = max((1 - math.exp(-dt / SPEED_SECONDS)) / 2, 1 / count)
     expected = [at + speed * dt for at, speed in zip(chase.direction, chase.speed, strict=True)]
     errors = [seen - at for seen, at in zip(sighting.direction, expected, strict=True)]
     x, y, z = (at + alpha * error for at, error in zip(expected, errors, strict=True))
@@ -114,11 +116,9 @@ def _aim(
     ahead = min(inputs.now - chase.seen + settings.lag, COAST_SECONDS)
     x, y, z = (at + speed * ahead for at, speed in zip(chase.direction, chase.speed, strict=True))
     pitch, yaw = pitch_and_yaw((x, y, z), inputs.heading)
-    pitch, yaw, reach = (
-        pitch - mount[0],
-        wrap(yaw - mount[1]),
-        settings.rate * min(inputs.now - state.time, LONGEST_TICK),
-    )
+    pitch = pitch - mount[0]
+    yaw = wrap(yaw - mount[1])
+    reach = settings.rate * min(inputs.now - state.time, LONGEST_TICK)
 
     endless = settings.yaw[1] - settings.yaw[0] >= 360  # so the short way round is open
     turn = wrap(yaw - state.aim[1]) if endless else clamp(yaw, *settings.yaw) - state.aim[1]
@@ -128,7 +128,9 @@ def _aim(
 
 def _choose(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> tuple[Chase | None, bool, str | None]:
     """What to follow now, whether alight has yielded, and what to tell the pilot."""
-    chase, choice, aircraft = state.chase, inputs.choice, inputs.aircraft
+    chase = state.chase
+    choice = inputs.choice
+    aircraft = inputs.aircraft
     yielded = state.yielded and not (state.flying and aircraft and not aircraft.flying)
     if inputs.taken_over or choice == "stop":
         return None, True, None
@@ -138,7 +140,8 @@ def _choose(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> tup
         return None, True, "gimbal left to the pilot"
     wanted = choice if isinstance(choice, Sighting) else None
     if choice == "auto":
-        chase, yielded = chase if chase and not chase.chosen else None, False
+        chase = chase if chase and not chase.chosen else None
+        yielded = False
     if chase and not wanted:
         chase = _sight(chase, inputs.sighting) if inputs.sighting else chase
         if inputs.now - chase.seen < LOST_SECONDS:

@@ -17,9 +17,13 @@ from ..messages import Preview
 from ..records import NEVER, Record, Truth, VisionRequest, VisionResult
 
 log = logging.getLogger(__name__)
-START_SECONDS, RESTART_SECONDS, LONGEST_PAUSE, PROBLEM_SECONDS = 60.0, 0.5, 1.5, 5.0
+START_SECONDS = 60.0
+RESTART_SECONDS = 0.5
+LONGEST_PAUSE = 1.5
+PROBLEM_SECONDS = 5.0
 # Silence for this many times a frame's latency is a hang, within these seconds.
-HUNG_FRAMES, HUNG_SECONDS = 5, (1.5, 8.0)
+HUNG_FRAMES = 5
+HUNG_SECONDS = (1.5, 8.0)
 # A carried sight has a slot apart, since one follows a key frame's too soon for that to have been read.
 SLOTS = "briefings", "simulator", "carried", "sights", "pictures"
 
@@ -41,10 +45,14 @@ class Child:
     """The flight side's end. `module` is the program to run."""
 
     def __init__(self, module: str, config: Config, now: float) -> None:
-        self._module, self.camera, self._slots = module, config.camera, {name: Slot.create() for name in SLOTS}
+        self._module = module
+        self.camera = config.camera
+        self._slots = {name: Slot.create() for name in SLOTS}
         self.bell, ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         self._orders = Orders(config, {name: slot.fd for name, slot in self._slots.items()}, ring)
-        self._sequences, self._failed, self._pause = dict.fromkeys(SLOTS, 0), NEVER, RESTART_SECONDS
+        self._sequences = dict.fromkeys(SLOTS, 0)
+        self._failed = NEVER
+        self._pause = RESTART_SECONDS
         self.ready = self._rested = False
         self._start(now)
 
@@ -60,7 +68,10 @@ class Child:
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError):
             self._process.stdin.write(msgspec.json.encode(self._orders) + b"\n")
-        self._started, self._due, self._rested, self._patience = now, now + START_SECONDS, False, HUNG_SECONDS[1]
+        self._started = now
+        self._due = now + START_SECONDS
+        self._rested = False
+        self._patience = HUNG_SECONDS[1]
 
     def _kill(self) -> None:
         with contextlib.suppress(ProcessLookupError):
@@ -82,8 +93,10 @@ class Child:
         ]
         for vision_result in (each for each in fresh if not each.detections.carried):
             patience = max(HUNG_FRAMES * (now - vision_result.time), HUNG_SECONDS[0], 0.7 * self._patience)
-            self._patience, self._pause = min(patience, HUNG_SECONDS[1]), RESTART_SECONDS
-        self.ready, self._due = True, now + self._patience
+            self._patience = min(patience, HUNG_SECONDS[1])
+            self._pause = RESTART_SECONDS
+        self.ready = True
+        self._due = now + self._patience
         return sorted(fresh, key=lambda vision_result: vision_result.time)
 
     def pictures(self) -> Pictures:
@@ -99,11 +112,13 @@ class Child:
         """Free the board, its memory and the camera's bus. `supervise` starts it again."""
         if not self._rested:
             self._kill()
-        self._due, self._rested = now, True
+        self._due = now
+        self._rested = True
 
     def supervise(self, now: float) -> int | None:
         """Restart it if it is dead or stuck. Returns an exit status once there is no point."""
-        status, recording = self._process.poll(), not self.camera.live
+        status = self._process.poll()
+        recording = not self.camera.live
         if status is None:
             if now > self._due and not recording:
                 self._kill()
@@ -113,7 +128,8 @@ class Child:
             if not self._rested:
                 how = "hung" if now > self._due else f"ended with status {status}"
                 log.warning("the %s camera's vision process %s; restarting", self.camera.role, how)
-                self._failed, self._pause = now, min(2 * self._pause, LONGEST_PAUSE)
+                self._failed = now
+                self._pause = min(2 * self._pause, LONGEST_PAUSE)
             self.stop()
             try:
                 self._start(now)
@@ -138,7 +154,8 @@ class Parent:
 
     def __init__(self) -> None:
         orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
-        self.config, self._bell = orders.config, orders.bell
+        self.config = orders.config
+        self._bell = orders.bell
         self._slots = {name: Slot(fd) for name, fd in orders.slots.items()}
         self.simulator = self._slots["simulator"]
 

@@ -21,18 +21,23 @@ Reply = Callable[[Answer], None]
 
 class Following:
     def __init__(self, config: Config, telemetry: Telemetry | None, publish: Callable[[Message], None]) -> None:
-        self._settings, self._telemetry, self._publish = config.gimbal, telemetry, publish
+        self._settings = config.gimbal
+        self._telemetry = telemetry
+        self._publish = publish
         self._cameras = config.by_role
-        self.state, self._latest = gimbal.GimbalState(), dict[str, VisionResult]()
+        self.state = gimbal.GimbalState()
+        self._latest = dict[str, VisionResult]()
         on_gimbal = {role for role, camera in self._cameras.items() if camera.gimbal}
-        self._control, self._watches_sky = config.control, on_gimbal != {"ground"}
+        self._control = config.control
+        self._watches_sky = on_gimbal != {"ground"}
         self._asked: deque[tuple[Follow, Reply]] = deque(maxlen=16)
         self._commanded: deque[tuple[float, ...]] = deque(maxlen=64)
         self._intruder = -1  # the number of the one that is followed
 
     def carriage(self, role: str, time: float) -> Carriage:
         """A gimbal that does not report is taken to be where it was told to go, if alight may tell it."""
-        camera, telemetry = self._cameras[role], self._telemetry
+        camera = self._cameras[role]
+        telemetry = self._telemetry
         if not camera.live:
             return LEVEL
         body = sample(telemetry.attitudes, time) if telemetry else None
@@ -78,7 +83,8 @@ class Following:
     def _choice(self, now: float, landing: bool) -> gimbal.Sighting | Literal["auto", "stop"] | None:
         if not self._asked:
             return None
-        (asked, reply), idle = self._asked.popleft(), "; watch only, so the gimbal will not move" * (not self._control)
+        asked, reply = self._asked.popleft()
+        idle = "; watch only, so the gimbal will not move" * (not self._control)
         if asked.stop or (asked.track is None and not landing):
             reply(Answer("done", "not following" if asked.stop else f"following any confirmed drone{idle}"))
             return "stop" if asked.stop else "auto"
@@ -98,7 +104,8 @@ class Following:
     def inputs(
         self, now: float, aircraft: Aircraft | None, sky: intruders.SkyState, landing: bool, barred: tuple[str, ...]
     ) -> gimbal.GimbalInputs:
-        chase, telemetry = self.state.chase, self._telemetry
+        chase = self.state.chase
+        telemetry = self._telemetry
         body = telemetry.get("ATTITUDE", now) if telemetry else None
         role = chase.camera if chase else "sky" if "sky" in self._cameras else next(iter(self._cameras))
         heading = math.degrees(body.yaw) if body and self._cameras[role].live else 0.0
@@ -125,9 +132,12 @@ class Following:
 
     def note(self, state: gimbal.GimbalState, inputs: gimbal.GimbalInputs) -> None:
         """Take what the gimbal policy has just decided, and publish it."""
-        now, landing, held = inputs.now, inputs.landing, self.state.camera
+        now = inputs.now
+        landing = inputs.landing
+        held = self.state.camera
         self.state = state
-        (pitch, yaw), now_chasing = self.state.aim, self.state.chase
+        pitch, yaw = self.state.aim
+        now_chasing = self.state.chase
         if now_chasing is None or now_chasing.since == now:
             self._intruder = -1
         last = self._commanded[-1][2] if self._commanded else yaw

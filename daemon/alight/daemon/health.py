@@ -9,8 +9,11 @@ from ..messages import Alert, Position, Rate, Site, Status, Summary
 from . import load
 from .flight_side import FlightSide
 
-RATE_SECONDS, LATE_SECONDS = 2.0, 0.010
-SUMMARY_ALERTS, SUMMARY_SECONDS, SUMMARY_TEXT = 8, 10.0, 60
+RATE_SECONDS = 2.0
+LATE_SECONDS = 0.010
+SUMMARY_ALERTS = 8
+SUMMARY_SECONDS = 10.0
+SUMMARY_TEXT = 60
 
 
 def _pair(place: Position | Site | None) -> tuple[float, float] | None:
@@ -19,7 +22,10 @@ def _pair(place: Position | Site | None) -> tuple[float, float] | None:
 
 class Health:
     def __init__(self, config: Config, flight: FlightSide) -> None:
-        self._config, self._flight, self.sensors, self._load = config, flight, Sensors(), load.LoadState()
+        self._config = config
+        self._flight = flight
+        self.sensors = Sensors()
+        self._load = load.LoadState()
         self._frames = {role: deque[tuple[float, float]](maxlen=256) for role in config.by_role}  # arrival, latency
         self._cleared: deque[tuple[float, Alert]] = deque(maxlen=SUMMARY_ALERTS)
         self._ticks = self._late = 0
@@ -28,7 +34,8 @@ class Health:
         self._frames[role].append((now, now - captured))
 
     def tick(self, late_by: float) -> None:
-        self._ticks, self._late = self._ticks + 1, self._late + (late_by > LATE_SECONDS)
+        self._ticks = self._ticks + 1
+        self._late = self._late + (late_by > LATE_SECONDS)
 
     def cleared(self, alert: Alert, now: float) -> None:
         self._cleared.appendleft((now, alert))
@@ -37,7 +44,8 @@ class Health:
         recent = [(at, latency) for at, latency in self._frames[role] if now - at < RATE_SECONDS]
         if not recent:
             return Rate(0.0, None)
-        span, latency = recent[-1][0] - recent[0][0], statistics.median(latency for _, latency in recent)
+        span = recent[-1][0] - recent[0][0]
+        latency = statistics.median(latency for _, latency in recent)
         return Rate(round((len(recent) - 1) / span, 1) if span else 0.0, round(latency, 4))
 
     @property
@@ -46,15 +54,19 @@ class Health:
 
     def assess(self, now: float) -> list[str]:
         """Decide what to shed, and return that as problems. Only a live ground camera is worth it."""
-        ground, sensors = self._config.by_role.get("ground"), self.sensors
+        ground = self._config.by_role.get("ground")
+        sensors = self.sensors
         if ground and ground.live:
-            over, latency = (sensors.temperature or 0) - self._config.hot, self._rate("ground", now).latency
+            over = (sensors.temperature or 0) - self._config.hot
+            latency = self._rate("ground", now).latency
             self._load = load.step(self._load, now, over, bool(sensors.throttled), (latency or 0) - ground.delay)
         return [f"board {self._load.reason}: {each} off" for each in self.shed]
 
     def status(self, request: str, now: float) -> Status:
-        flight, rates = self._flight, {role: self._rate(role, now) for role in self._frames}
-        problems, first = flight.problems(now), rates[self._config.camera.role]
+        flight = self._flight
+        rates = {role: self._rate(role, now) for role in self._frames}
+        problems = flight.problems(now)
+        first = rates[self._config.camera.role]
         firmware = flight.autopilot.firmware if flight.autopilot and flight.aircraft else None
         return Status(
             health="degraded" if problems else "ok" if all(self._frames.values()) else "starting",

@@ -5,8 +5,11 @@ from msgspec.structs import replace
 from ..records import NEVER, Record
 
 SHED = ("previews", "sky camera")  # in the order in which they go
-SLOW_SECONDS, COOLING = 0.4, 6.0  # of work on a ground frame; degrees under the limit before anything comes back
-SHED_AFTER, RESTORE_AFTER, LONGEST = 3.0, 20.0, 320.0  # seconds
+SLOW_SECONDS = 0.4  # of work on a ground frame
+COOLING = 6.0  # degrees under the limit before anything comes back
+SHED_AFTER = 3.0  # seconds
+RESTORE_AFTER = 20.0
+LONGEST = 320.0
 
 
 class LoadState(Record, frozen=True):

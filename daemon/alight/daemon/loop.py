@@ -28,7 +28,8 @@ from .health import Health
 from .outputs import Outputs
 
 log = logging.getLogger(__name__)
-STATUS_SECONDS, SOONEST_STATUS = 1.0, 0.05
+STATUS_SECONDS = 1.0
+SOONEST_STATUS = 0.05
 CHART_SECONDS = 0.2  # the most between a picture and the map that goes with it
 WATCHDOG_TICKS = 25
 PICTURES_AFTER_ALERT = 3.0  # seconds
@@ -42,14 +43,17 @@ class Daemon:
             port = stack.enter_context(contextlib.closing(Port(config.mavlink))) if config.mavlink.url else None
             autopilot = Autopilot(port, config) if port else None
             self.flight = FlightSide(config, autopilot, self._publish, time.monotonic(), self._record)
-            self._outputs, self._health = Outputs(config, stack), Health(config, self.flight)
-            self._children, self._stopping = dict[str, Child](), threading.Event()
+            self._outputs = Outputs(config, stack)
+            self._health = Health(config, self.flight)
+            self._children = dict[str, Child]()
+            self._stopping = threading.Event()
             for each in config.each_camera():
                 self._children[each.camera.role] = child = Child(vision_module, each, time.monotonic())
                 stack.callback(child.stop)
             self._stack = stack.pop_all()
         self._status_at = self._status_due = self._summary_due = self._pictures_until = NEVER
-        self.address, self._ticks = self._outputs.bus.address, 0
+        self.address = self._outputs.bus.address
+        self._ticks = 0
 
     def stop(self, *_: object) -> None:
         self._stopping.set()
@@ -67,10 +71,12 @@ class Daemon:
         return status
 
     def _loop(self) -> int:
-        bus, poller = self._outputs.bus, zmq.Poller()
+        bus = self._outputs.bus
+        poller = zmq.Poller()
         for source in (*(child.bell for child in self._children.values()), bus.publisher, bus.requests):
             poller.register(source, zmq.POLLIN)
-        due, status = time.monotonic(), None
+        due = time.monotonic()
+        status = None
         while not self._stopping.is_set():
             events = dict(poller.poll(max(math.ceil((due - time.monotonic()) * 1000), 0)))
             for child in self._children.values():
@@ -109,7 +115,9 @@ class Daemon:
         if self.flight.resting(child.camera.role):
             child.rest(now)
             return None
-        status, aircraft, ground = child.supervise(now), self.flight.aircraft, self._children.get("ground")
+        status = child.supervise(now)
+        aircraft = self.flight.aircraft
+        ground = self._children.get("ground")
         needed = ground and ground is not child and ground.camera.live and self.flight.autopilot
         # While the aircraft may be flying, another camera's failure is no reason to give up landing it.
         return None if needed and (aircraft is None or aircraft.flying) else status
@@ -140,7 +148,8 @@ class Daemon:
             self._record("preview", preview)
 
     def _tick(self, now: float) -> None:
-        flight, self._ticks = self.flight, self._ticks + 1
+        flight = self.flight
+        self._ticks = self._ticks + 1
         flight.tick(now)
         watched = self._outputs.bus.watched and "previews" not in self._health.shed
         recording = bool(self._outputs.log) and (flight.landing.under_way or now < self._pictures_until)
@@ -151,7 +160,8 @@ class Daemon:
             systemd.notify("WATCHDOG=1")
 
     def _send_status(self, now: float) -> None:
-        self._status_at, self._status_due = now, now + STATUS_SECONDS
+        self._status_at = now
+        self._status_due = now + STATUS_SECONDS
         problems = self._health.assess(now) + [
             text for child in self._children.values() if (text := child.problem(now))
         ]

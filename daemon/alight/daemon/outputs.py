@@ -23,10 +23,13 @@ class Outputs:
             t: stack.enter_context(contextlib.closing(shm.Writer(shm.default_name(config), t))) for t in topics
         }
         self.log = stack.enter_context(contextlib.closing(FlightLog(config))) if config.log.enabled else None
-        self._stamper, self._encoder, self._failing = Stamper(), msgspec.msgpack.Encoder(), set[str]()
+        self._stamper = Stamper()
+        self._encoder = msgspec.msgpack.Encoder()
+        self._failing = set[str]()
 
     def publish(self, message: Message) -> None:
-        topic, payload = message.topic, self._encoder.encode(self._stamper.stamp(message))
+        topic = message.topic
+        payload = self._encoder.encode(self._stamper.stamp(message))
         self.bus.publish(topic, payload)
         self._share(topic, payload)
         if not isinstance(message, Preview):

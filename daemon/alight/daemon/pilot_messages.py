@@ -15,7 +15,9 @@ TEXTS = {
     "camera_lost": "camera lost",
     "obstacle": "obstacle ahead",
 }
-MENTION_GAP, MENTION_AGAIN, MOVED = 2.0, 30.0, 3.0  # seconds between any two and between repeats, and metres
+MENTION_GAP = 2.0  # seconds between any two
+MENTION_AGAIN = 30.0  # seconds between repeats
+MOVED = 3.0  # metres
 
 
 def alert_text(alert: Alert) -> str:
@@ -27,7 +29,8 @@ def alert_text(alert: Alert) -> str:
 
 class PilotMessages:
     def __init__(self, send: Callable[[Command, float], None]) -> None:
-        self._send, self._told = send, set[str]()
+        self._send = send
+        self._told = set[str]()
         self._announced: deque[tuple[int, bool]] = deque(maxlen=64)  # drone alerts, and whether as closing
         self._mentioned: dict[str, tuple[float, Position]] = {}
         self._mentioned_at = NEVER
@@ -69,6 +72,7 @@ class PilotMessages:
             if place and was:
                 moved = math.hypot(*Origin(was.lat, was.lon, 0).local(place.lat, place.lon)) > MOVED
                 if moved or now - when >= MENTION_AGAIN:
-                    self._mentioned[what], self._mentioned_at = (now, place), now
+                    self._mentioned[what] = (now, place)
+                    self._mentioned_at = now
                     self._send(Mention(what, place), now)
                     return

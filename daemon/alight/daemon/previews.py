@@ -14,10 +14,14 @@ from ..records import NEVER, VisionRequest, VisionResult
 from .child import Pictures
 from .vision import Vision
 
-LONGEST_SIDE, QUALITY, RISK_SHRINK = 1280, 80, 4
+LONGEST_SIDE = 1280
+QUALITY = 80
+RISK_SHRINK = 4
 RISK_BITS = 0xF8  # the rest are noise, which would not compress
-SHARE, SHORTEST_GAP = 0.05, 0.07  # of the time that live previews may take, and seconds between them
-KEEP_SECONDS, BEFORE = 0.5, 4  # between the log's pictures, and how many it gets from before an event
+SHARE = 0.05  # of the time that live previews may take
+SHORTEST_GAP = 0.07  # seconds between them
+KEEP_SECONDS = 0.5  # between the log's pictures
+BEFORE = 4  # pictures that the log gets from before an event
 
 
 def _jpeg(picture: Array) -> bytes:
@@ -26,7 +30,9 @@ def _jpeg(picture: Array) -> bytes:
 
 class Previews:
     def __init__(self, config: Config) -> None:
-        self._config, self._live_due, self._keep_due = config, NEVER, NEVER
+        self._config = config
+        self._live_due = NEVER
+        self._keep_due = NEVER
         self._earlier: deque[tuple[VisionResult, Array]] = deque(maxlen=BEFORE)
 
     def _whole(self, vision: Vision, result: VisionResult, picture: Array) -> Preview:
@@ -40,11 +46,11 @@ class Previews:
 
     def make(self, vision: Vision, vision_result: VisionResult, vision_request: VisionRequest) -> Pictures | None:
         """Call after each frame that the network saw."""
-        now, began, frame = time.monotonic(), time.thread_time(), vision.seen.frame
-        live, keep = (
-            vision_request.watched and now >= self._live_due,
-            self._config.log.enabled and now >= self._keep_due,
-        )
+        now = time.monotonic()
+        began = time.thread_time()
+        frame = vision.seen.frame
+        live = vision_request.watched and now >= self._live_due
+        keep = self._config.log.enabled and now >= self._keep_due
         if not (live or keep):
             return None
         picture = shrunk(frame.picture, -(-max(frame.size) // LONGEST_SIDE))
@@ -54,7 +60,8 @@ class Previews:
             keep = False
         if not (live or keep):
             return None
-        preview, kept = self._whole(vision, vision_result, picture), []
+        preview = self._whole(vision, vision_result, picture)
+        kept = []
         if live:
             self._live_due = now + max((time.thread_time() - began) / SHARE, SHORTEST_GAP)
         if keep:

@@ -11,10 +11,14 @@ from .. import _core
 from ..config import Config, InputSize, Role, Section, read_toml
 from ..errors import UserError
 
-MANIFEST, ONNX, CHECK_PICTURE, CHECK_OUTPUTS = "manifest.toml", "model.onnx", "check.png", "check.npz"
+MANIFEST = "manifest.toml"
+ONNX = "model.onnx"
+CHECK_PICTURE = "check.png"
+CHECK_OUTPUTS = "check.npz"
 SHIPPED = Path(_core.__file__).parent / "models"  # installed beside the kernels
 EXPORTS = (".tflite", ".onnx", ".engine", ".plan")
-MOST_SIDE, MOST_BYTES = 4096, 512 << 20
+MOST_SIDE = 4096
+MOST_BYTES = 512 << 20
 SizeName = Literal[InputSize, "close", "look"]  # the last two serve the others: for what is near, and a second look
 Share = Annotated[float, Meta(gt=0, lt=1)]
 Side = Annotated[int, Meta(ge=64, le=MOST_SIDE, multiple_of=32)]
@@ -108,7 +112,8 @@ class Bundle:
 
 def find_model(config: Config) -> Bundle | Path:
     """The bundle that the config names, or the path of a single exported file."""
-    name, shipped = config.model or config.camera.role, {folder.name: folder for folder in SHIPPED.iterdir()}
+    name = config.model or config.camera.role
+    shipped = {folder.name: folder for folder in SHIPPED.iterdir()}
     path = shipped.get(name, Path(name))
     if path.suffix.lower() in EXPORTS and not path.is_dir():
         if config.input_size != "default":

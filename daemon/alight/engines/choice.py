@@ -21,7 +21,8 @@ def preferred(config: Config) -> list[str]:
 
 def open_engine(path: Path, content: bytes, runtime: str, config: Config, size: Size | None = None) -> Engine:
     # A pool's threads spin while they wait, so more of them than cores is far slower than fewer.
-    threads, kind = min(config.threads, len(os.sched_getaffinity(0))), path.suffix.lower()
+    threads = min(config.threads, len(os.sched_getaffinity(0)))
+    kind = path.suffix.lower()
     if kind == ".tflite":
         from .tflite import TfliteEngine
 

@@ -72,9 +72,11 @@ def plan_path(onnx: bytes, size: tuple[int, int] | None, fp16: bool) -> Path:
 
 def build(name: str, onnx: bytes, shape: tuple[int, ...], fp16: bool) -> bytes:
     """A plan for one input shape. This takes minutes, so the daemon never does it."""
-    trt, logger = gpu().trt, gpu().logger
+    trt = gpu().trt
+    logger = gpu().logger
     builder = trt.Builder(logger)
-    network, settings = builder.create_network(0), builder.create_builder_config()
+    network = builder.create_network(0)
+    settings = builder.create_builder_config()
     parser = trt.OnnxParser(network, logger)
     if not parser.parse(onnx):
         faults = "; ".join(str(parser.get_error(index)) for index in range(parser.num_errors))

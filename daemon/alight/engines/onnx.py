@@ -18,7 +18,8 @@ class OnnxEngine:
         except ImportError as error:
             raise UserError(f"model {name} needs onnxruntime, which is not installed: use a TFLite export") from error
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 4
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
@@ -29,7 +30,8 @@ class OnnxEngine:
         shape = [side if isinstance(side, int) else None for side in source.shape]
         if others or len(shape) != 4 or shape[0] not in (1, None) or source.type not in TYPES:
             raise UserError(f"model {name} must take one picture of floats at a time, and nothing else")
-        first, suggested = 1 if shape[3] == 3 else 2, size[::-1] if size else self.metadata.get("imgsz")
+        first = 1 if shape[3] == 3 else 2
+        suggested = size[::-1] if size else self.metadata.get("imgsz")
         sides = shape[first : first + 2] if None not in shape[first : first + 2] else suggested
         if not isinstance(sides, list | tuple) or len(sides) != 2:
             raise UserError(f"model {name} does not state its input size: export it with a fixed one")
@@ -37,7 +39,8 @@ class OnnxEngine:
             raise UserError(f"model {name} has an input over the limit of {MOST_SIDE} pixels a side")
         channels = shape[1] or 3
         self._input: Array = np.zeros((1, *sides, 3) if first == 1 else (1, channels, *sides), TYPES[source.type])
-        self._name, self._source = name, source.name
+        self._name = name
+        self._source = source.name
         self._outputs = [each.name for each in self._session.get_outputs()]
 
     def input(self) -> Tensor:

@@ -31,9 +31,12 @@ def split_header(name: str, content: bytes) -> tuple[bytes, dict[str, Any]]:
 
 class TensorRtEngine:
     def __init__(self, name: str, content: bytes) -> None:
-        (plan, self.metadata), self._name, self._gpu = split_header(name, content), name, gpu()
+        plan, self.metadata = split_header(name, content)
+        self._name = name
+        self._gpu = gpu()
         self._gpu.require_owner()
-        trt, cuda = self._gpu.trt, self._gpu.cuda
+        trt = self._gpu.trt
+        cuda = self._gpu.cuda
         runtime = trt.Runtime(self._gpu.logger)
         engine = runtime.deserialize_cuda_engine(plan)
         context = None if engine is None else engine.create_execution_context()
@@ -55,7 +58,8 @@ class TensorRtEngine:
             host = cuda.pagelocked_zeros(shapes[each], trt.nptype(engine.get_tensor_dtype(each)))
             self._buffers[each] = host, cuda.mem_alloc(host.nbytes)
             context.set_tensor_address(each, int(self._buffers[each][1]))
-        self._source, self._held = sources[0], [runtime, engine, context, cuda.Stream()]
+        self._source = sources[0]
+        self._held = [runtime, engine, context, cuda.Stream()]
         self._gpu.users.append(self)
 
     def input(self) -> Tensor:
@@ -63,7 +67,8 @@ class TensorRtEngine:
 
     def run(self) -> dict[str, Tensor]:
         self._gpu.require_owner()
-        cuda, (context, stream) = self._gpu.cuda, self._held[2:]
+        cuda = self._gpu.cuda
+        context, stream = self._held[2:]
         outputs = {name: pair for name, pair in self._buffers.items() if name != self._source}
         try:
             cuda.memcpy_htod_async(*self._buffers[self._source][::-1], stream)

@@ -23,7 +23,8 @@ else:
 @contextlib.contextmanager
 def without_banner() -> Iterator[None]:
     """The runtime announces its delegate on stderr, and has no setting to stop it."""
-    saved, null = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    saved = os.dup(2)
+    null = os.open(os.devnull, os.O_WRONLY)
     os.dup2(null, 2)
     try:
         yield
@@ -65,7 +66,8 @@ class TfliteEngine:
             raise UserError(f"model {name} must take one picture at a time, and nothing else")
         self._input = self._interpreter.tensor(sources[0]["index"]), _quantisation(sources[0])
         self._outputs = {key: (each["index"], _quantisation(each)) for key, each in outputs.items()}
-        self.metadata, self._name = _metadata(content), name
+        self.metadata = _metadata(content)
+        self._name = name
 
     def input(self) -> Tensor:
         return Tensor(self._input[0]()[0], self._input[1])

@@ -34,7 +34,8 @@ def targets(found: Detections, objects: Sequence[Object], camera: Camera, carrie
     """`carrier` is the rotation, at capture, of whatever holds the camera."""
     view = View.of((0, 0, 0), carrier, camera.turned, found.size, camera.fov)
     boxes = np.array([each.box for each in objects], float).reshape(-1, 4)
-    rays, sides = view.rays((boxes[:, :2] + boxes[:, 2:]) / 2), boxes[:, 2:] - boxes[:, :2]
+    rays = view.rays((boxes[:, :2] + boxes[:, 2:]) / 2)
+    sides = boxes[:, 2:] - boxes[:, :2]
     lengths = np.linalg.norm(rays, axis=1)
     # A flat picture stretches whatever lies off its axis.
     sizes = np.sqrt(sides.prod(1) / lengths**3) / view.focal

@@ -14,7 +14,8 @@ from .poses import from_quaternion, sample
 from .view import PROBES, View
 
 SPAN = 0.5  # seconds between the two frames of a pair
-LEAST_PAIRS, MOST_PAIRS = 20, 150
+LEAST_PAIRS = 20
+MOST_PAIRS = 150
 # The unknowns are fov, the mount (3), delay, and the ground's level.
 STEPS = np.array([0.05, 0.05, 0.05, 0.05, 0.002, 0.02])
 MOST_DOUBT = np.array([2.0, 1.5, 1.5, 2.0, 0.02])
@@ -39,7 +40,9 @@ class Sortie:
     motions: list[tuple[float, Array | None]]  # when each frame arrived, and the motion since the one before
 
     def pairs(self) -> list[tuple[float, float, Array]]:
-        pairs, start, chain = [], None, np.eye(3)
+        pairs = []
+        start = None
+        chain = np.eye(3)
         for time, motion in self.motions:
             if motion is not None and start is not None:
                 chain = motion @ chain
@@ -49,16 +52,20 @@ class Sortie:
                     sample(s, t) is not None for s in (self.positions, self.attitudes) for t in (start - 0.6, time)
                 )
                 pairs += [(start, time, transform(chain, PROBES))] if covered else []
-            start, chain = time, np.eye(3)
+            start = time
+            chain = np.eye(3)
         return pairs[-MOST_PAIRS:]
 
 
 class _Fit:
     def __init__(self, sortie: Sortie, pairs: list[tuple[float, float, Array]]) -> None:
-        self._sortie, self._pairs = sortie, pairs
+        self._sortie = sortie
+        self._pairs = pairs
 
     def misses(self, guess: Array) -> Array:
-        sortie, mount, misses = self._sortie, tuple(guess[1:4]), []
+        sortie = self._sortie
+        mount = tuple(guess[1:4])
+        misses = []
         for start, end, moved in self._pairs:
             poses = (
                 (sample(sortie.positions, t - guess[4]), sample(sortie.attitudes, t - guess[4])) for t in (start, end)
@@ -94,7 +101,8 @@ def calibrate(sortie: Sortie, camera: Camera) -> Calibration:
     pairs = sortie.pairs()
     if len(pairs) < LEAST_PAIRS:
         raise UserError("too few frames showed textured ground together with a pose; fly for longer, in daylight")
-    fit, (roll, pitch, yaw) = _Fit(sortie, pairs), camera.turned
+    fit = _Fit(sortie, pairs)
+    roll, pitch, yaw = camera.turned
     mounts = [(roll, pitch, yaw + turn) for turn in (0, 90, 180, 270)] + [(roll + 180, pitch, yaw)]
     tries = [fit.solve(np.array([camera.fov, *mount, camera.delay, 0.0]), 3) for mount in mounts]
     miss, answer, doubt = fit.solve(min(tries, key=lambda each: each[0])[1], 8)

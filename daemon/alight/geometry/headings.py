@@ -8,8 +8,11 @@ import numpy as np
 from ..arrays import Array
 from .shots import Shot
 
-SIDE, FEATURES, LEAST_MATCHES = 640, 700, 12
-LEAST_BASE, STEEP = 2.0, -70.0  # times the GPS error between two photos; degrees of pitch
+SIDE = 640
+FEATURES = 700
+LEAST_MATCHES = 12
+LEAST_BASE = 2.0  # between two photos, in multiples of the GPS error
+STEEP = -70.0  # degrees of pitch
 Features = tuple[Array, Array]  # offsets on the ground by the tags, and descriptors
 
 
@@ -30,7 +33,8 @@ def comparable(one: Shot, other: Shot) -> bool:
 def errors(one: Shot, other: Shot, its: Features, others: Features) -> tuple[float, float] | None:
     """The degrees to add to each one's heading, or None if the two show nothing in common."""
     matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(its[1], others[1])
-    here, there = its[0][[m.queryIdx for m in matches]], others[0][[m.trainIdx for m in matches]]
+    here = its[0][[m.queryIdx for m in matches]]
+    there = others[0][[m.trainIdx for m in matches]]
     if len(matches) < LEAST_MATCHES or np.isnan(here + there).any():
         return None
     fit, agreeing = cv2.estimateAffinePartial2D(there, here, ransacReprojThreshold=(one.height or 0) / 40)

@@ -28,7 +28,8 @@ def fence_margin(fence: tuple[Zone, ...], points: Array) -> Array:
         if zone.radius:
             depth = zone.radius - edge
         else:
-            north, east = points[:, :1], points[:, 1:]
+            north = points[:, :1]
+            east = points[:, 1:]
             spans = (corners[:, 0] > north) != (following[:, 0] > north)
             rise = np.where(spans, following[:, 0] - corners[:, 0], 1)
             crossing = corners[:, 1] + (north - corners[:, 0]) * (following[:, 1] - corners[:, 1]) / rise

@@ -33,7 +33,8 @@ def sample(series: Sequence[tuple[float, ...]], time: float) -> Array | None:
     if len(series) < 2 or not series[0][0] <= time <= series[-1][0] + MOST_AHEAD:
         return None
     index = min(max(bisect.bisect(series, (time,)), 1), len(series) - 1)
-    before, after = np.array(series[index - 1]), np.array(series[index])
+    before = np.array(series[index - 1])
+    after = np.array(series[index])
     gap = after[0] - before[0]
     if not 0 < gap <= MOST_GAP:
         return None
@@ -54,7 +55,8 @@ def from_quaternion(quaternion: ArrayLike) -> Array:
 
 
 def view_at(vision_request: VisionRequest, time: float, camera: Camera, size: tuple[int, int]) -> View | None:
-    position, attitude = sample(vision_request.positions, time), sample(vision_request.attitudes, time)
+    position = sample(vision_request.positions, time)
+    attitude = sample(vision_request.attitudes, time)
     if position is None or attitude is None:
         return None
     return View.of(position, from_quaternion(attitude), camera.turned, size, camera.fov)

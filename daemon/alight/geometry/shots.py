@@ -11,7 +11,9 @@ from ..messages import Circle, Detections, Group, Object, Position
 from ..records import Origin
 from .view import View, rotation
 
-GPS_ERROR, LEAST_HEIGHT, HEIGHT_ERROR = 3.0, 1.0, 0.1  # metres, metres, and a share
+GPS_ERROR = 3.0  # metres
+LEAST_HEIGHT = 1.0  # metres
+HEIGHT_ERROR = 0.1  # as a share of the height
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,12 @@ PROBES = np.array([(x, y) for x in (0.15, 0.5, 0.85) for y in (0.15, 0.5, 0.85)]
 
 def rotation(roll: float, pitch: float, yaw: float) -> Array:
     """The matrix that takes a body's axes to its parent's, from Euler angles in radians."""
-    cr, cp, cy = math.cos(roll), math.cos(pitch), math.cos(yaw)
-    sr, sp, sy = math.sin(roll), math.sin(pitch), math.sin(yaw)
+    cr = math.cos(roll)
+    cp = math.cos(pitch)
+    cy = math.cos(yaw)
+    sr = math.sin(roll)
+    sp = math.sin(pitch)
+    sy = math.sin(yaw)
     return np.array(
         [
             [cp * cy, sr * sp * cy - cr * sy, cr * sp * cy + sr * sy],

@@ -19,7 +19,8 @@ def _read(path: Path, base: int = 10) -> int | None:
 class Sensors:
     def __init__(self) -> None:
         self._zones = [*SYSTEM.glob("class/thermal/thermal_zone*/temp")]
-        self._flags, self._events = [*SYSTEM.glob(PI_FLAGS)], [*SYSTEM.glob("class/hwmon/*/oc*_event_cnt")]
+        self._flags = [*SYSTEM.glob(PI_FLAGS)]
+        self._events = [*SYSTEM.glob("class/hwmon/*/oc*_event_cnt")]
         coolers = SYSTEM.glob("class/thermal/cooling_device*/type")
         self._brakes = [each.with_name("cur_state") for each in coolers if b"freq" in each.read_bytes()]
         self._overcurrents: int | None = None
@@ -29,10 +30,12 @@ class Sensors:
 
     def read(self) -> None:
         degrees = [value / 1000 for zone in self._zones if (value := _read(zone)) is not None]
-        before, self._overcurrents = self._overcurrents, sum(_read(each) or 0 for each in self._events)
+        before = self._overcurrents
+        self._overcurrents = sum(_read(each) or 0 for each in self._events)
         signs = [(_read(each, 16) or 0) & PI_NOW for each in self._flags] + [_read(each) for each in self._brakes]
         signs += [before is not None and self._overcurrents > before] * bool(self._events)
-        self.temperature, self.throttled = max(degrees, default=None), any(signs) if signs else None
+        self.temperature = max(degrees, default=None)
+        self.throttled = any(signs) if signs else None
 
     def keep_reading(self, stop: threading.Event) -> None:
         """For a thread of its own: a read of the firmware can take longer than a tick may."""

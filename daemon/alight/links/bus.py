@@ -14,7 +14,8 @@ from ..errors import UserError
 from ..records import Answer, Follow
 
 QUEUE = 200  # messages held for a slow subscriber, which then misses newer ones
-MOST_REQUEST_BYTES, MOST_MESSAGE_BYTES = 1024, 32 << 20
+MOST_REQUEST_BYTES = 1024
+MOST_MESSAGE_BYTES = 32 << 20
 ANSWER_MS = 3000
 Socket = zmq.Socket[bytes]
 
@@ -54,13 +55,19 @@ def _open(kind: int, address: str, key: str | None, serve: "zmq.Context[Socket] 
     if not _is_local(address) and key is None:
         raise UserError(f"{address} is beyond loopback, so zmq.key must be set")
     socket: Socket = (serve or zmq.Context.instance()).socket(kind)
-    socket.linger, socket.sndhwm, socket.ipv6 = 0, QUEUE, "[" in address
+    socket.linger = 0
+    socket.sndhwm = QUEUE
+    socket.ipv6 = "[" in address
     socket.maxmsgsize = MOST_REQUEST_BYTES if serve else MOST_MESSAGE_BYTES
     # A radio link can vanish, or its other end reboot, without a word.
-    socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = 1, 3, 1, 5
+    socket.tcp_keepalive = 1
+    socket.tcp_keepalive_idle = 3
+    socket.tcp_keepalive_intvl = 1
+    socket.tcp_keepalive_cnt = 5
     if key:
         if serve:
-            socket.curve_server, socket.curve_secretkey = True, _secret(key)
+            socket.curve_server = True
+            socket.curve_secretkey = _secret(key)
         else:
             socket.curve_publickey, socket.curve_secretkey = zmq.curve_keypair()
             socket.curve_serverkey = server_key(key)
@@ -85,7 +92,8 @@ class Bus:
     def __init__(self, settings: Zmq) -> None:
         self._context = zmq.Context()
         self.publisher = _open(zmq.XPUB, settings.publish, settings.key, self._context)
-        self.publisher.xpub_verbose, self.watched = True, False
+        self.publisher.xpub_verbose = True
+        self.watched = False
         self.requests = _open(zmq.ROUTER, settings.request, settings.key, self._context)
         self.address, self.request_address = (
             s.getsockopt_string(zmq.LAST_ENDPOINT) for s in (self.publisher, self.requests)

@@ -13,7 +13,8 @@ from ..config import Config
 from ..errors import UserError
 
 FOLDER = Path("/dev/shm")
-HEADER, SIZE = 64, 4 << 20  # pages take memory only once written
+HEADER = 64  # bytes
+SIZE = 4 << 20  # pages take memory only once written
 
 
 def default_name(config: Config) -> str:
@@ -32,7 +33,8 @@ class Slot:
     """A segment in an open file, which it owns."""
 
     def __init__(self, fd: int, writable: bool = True) -> None:
-        self.fd, self._room = fd, 0
+        self.fd = fd
+        self._room = 0
         self._memory = mmap.mmap(fd, 0, access=mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ)
 
     @classmethod
@@ -77,7 +79,8 @@ class Writer:
         with Reader(name, topic) as reader:
             if reader.writer_alive():
                 raise UserError(f"shared memory {self.path} is in use by another alight; set shm.name")
-        self._slot, self._last = self._create(), b""
+        self._slot = self._create()
+        self._last = b""
 
     def _create(self) -> Slot:
         # Made under another name, so that no reader meets a file without a header.
@@ -99,7 +102,8 @@ class Writer:
     def restore(self) -> None:
         """logind deletes a user's segments at logout."""
         if os.fstat(self._slot.fd).st_nlink == 0:
-            old, self._slot = self._slot, self._create()
+            old = self._slot
+            self._slot = self._create()
             old.close()
             if self._last:
                 self._slot.write(self._last)

@@ -9,7 +9,8 @@ import socket
 import time
 from collections.abc import Iterator
 
-REPEAT_SECONDS, MOST_WAITING = 10.0, 1000
+REPEAT_SECONDS = 10.0
+MOST_WAITING = 1000
 PRIORITIES = {logging.INFO: 6, logging.WARNING: 4}  # of syslog; anything else is an error
 
 
@@ -54,8 +55,10 @@ class _Dropping(logging.handlers.QueueHandler):
 @contextlib.contextmanager
 def logging_aside() -> Iterator[None]:
     """Log from a thread, so that a stalled journal or terminal cannot hold up a tick."""
-    root, dropping = logging.getLogger(), _Dropping()
-    handlers, root.handlers = root.handlers, [dropping]
+    root = logging.getLogger()
+    dropping = _Dropping()
+    handlers = root.handlers
+    root.handlers = [dropping]
     listener = logging.handlers.QueueListener(dropping.queue, *handlers)
     listener.start()
     try:

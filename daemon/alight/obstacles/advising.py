@@ -14,7 +14,8 @@ from . import avoid
 
 LEAST_HEIGHT = 0.5  # metres
 STILL = 0.0, 0.0, 0.0
-FRESH_SECONDS, ARRIVAL_SECONDS = 0.6, 1.5  # the first is the age at which a frame gives no advice
+FRESH_SECONDS = 0.6  # the age at which a frame gives no advice
+ARRIVAL_SECONDS = 1.5
 
 
 def halt(frame: int | None, blind: str) -> Advice:
@@ -24,14 +25,21 @@ def halt(frame: int | None, blind: str) -> Advice:
 
 class Advising:
     def __init__(self, config: Config) -> None:
-        self._camera, self._settings, self.state = config.camera, config.avoid, avoid.AvoidState()
+        self._camera = config.camera
+        self._settings = config.avoid
+        self.state = avoid.AvoidState()
 
     def see(self, vision_result: VisionResult, aircraft: Aircraft | None, carriage: Carriage) -> Advice:
-        found, camera, settings = vision_result.detections, self._camera, self._settings
+        found = vision_result.detections
+        camera = self._camera
+        settings = self._settings
         if found.blind:
             self.state = avoid.AvoidState()
             return halt(found.frame, found.blind)
-        heading, velocity, height, to_goal = carriage.heading or 0.0, None, None, None
+        heading = carriage.heading or 0.0
+        velocity = None
+        height = None
+        to_goal = None
         if aircraft and aircraft.position and carriage.heading is not None:
             velocity = complex(*aircraft.velocity[:2])
             height = -aircraft.position[2] if aircraft.position[2] < -LEAST_HEIGHT else None

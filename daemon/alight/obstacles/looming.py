@@ -7,15 +7,23 @@ import statistics
 from ..labels import FIXED_LABELS
 from ..records import Outline, Record
 
-WINDOW, LEAST_SPAN, LEAST_SIGHTS = 1.2, 0.35, 4  # seconds, and sights, that a rate is fitted to
+WINDOW = 1.2  # seconds that a rate is fitted to
+LEAST_SPAN = 0.35  # seconds
+LEAST_SIGHTS = 4
 JUMP = 0.12  # in log size; a greater surprise is two regions joining or parting
-LEAST_ERROR, PRECISE = 0.015, 0.15  # of a rate, each second; and as a share of it, for a distance to count as measured
-LEAST_SPEED, LEAST_FOOT = 0.7, 0.08  # m/s towards it, and its foot's slope under the horizon
-FARTHEST, SETTLE = 60.0, 0.25  # metres, and seconds
+LEAST_ERROR = 0.015  # of a rate, each second
+PRECISE = 0.15  # the error as a share of the rate, for a distance to count as measured
+LEAST_SPEED = 0.7  # m/s towards an obstacle
+LEAST_FOOT = 0.08  # the slope of its foot under the horizon
+FARTHEST = 60.0  # metres
+SETTLE = 0.25  # seconds
 USUAL_HEIGHTS = {"person": 1.7, "vehicle": 1.6}  # metres
-TALL, CUT_NEARER = 5.0, 0.7  # for anything else; and the factor for each end that the picture's edge cuts off
+TALL = 5.0  # metres, for anything else
+CUT_NEARER = 0.7  # the factor for each end that the picture's edge cuts off
 CROWN = 3.0  # metres
-FOOT_REACH, SURE, GROWTH_DOUBT = 40.0, 6.0, 1.5  # metres; a rate in its errors; a factor on the range that it gives
+FOOT_REACH = 40.0  # metres
+SURE = 6.0  # a rate, in multiples of its error
+GROWTH_DOUBT = 1.5  # a factor on the range that it gives
 
 
 class Own(Record, frozen=True):
@@ -58,7 +66,8 @@ def _fit(sizes: tuple[tuple[float, float], ...]) -> tuple[float | None, float]:
     last, size = sizes[-1]
     if len(sizes) < LEAST_SIGHTS or last - sizes[0][0] < LEAST_SPAN:
         return None, math.inf
-    times, spans = [time - last for time, _ in sizes], [math.exp(size - each) for _, each in sizes]
+    times = [time - last for time, _ in sizes]
+    spans = [math.exp(size - each) for _, each in sizes]
     slope, start = statistics.linear_regression(times, spans)
     misses = sum((start + slope * time - span) ** 2 for time, span in zip(times, spans, strict=True))
     middle = sum(times) / len(times)
@@ -80,15 +89,18 @@ def step(before: Looming | None, outline: Outline, time: float, own: Own) -> Loo
     seen = _by_sight(outline, own.height)
     if before is None or time <= before.sizes[-1][0]:
         return Looming(outline, ((time, 0.0),), seen)
-    (then, size), bearing = before.sizes[-1], math.radians(outline.left + outline.right) / 2
-    closing, growth = (own.velocity / cmath.rect(1, bearing)).real, _growth(before.outline, outline, own.measured)
+    then, size = before.sizes[-1]
+    bearing = math.radians(outline.left + outline.right) / 2
+    closing = (own.velocity / cmath.rect(1, bearing)).real
+    growth = _growth(before.outline, outline, own.measured)
     sizes: tuple[tuple[float, float], ...] = ((time, 0.0),)
     if growth is not None and abs(growth - (before.rate or 0) * (time - then)) < JUMP + (time - then) * (
         not before.rate
     ):
         kept = [each for each in before.sizes if time - each[0] <= WINDOW]
         sizes = (*(kept if len(kept) >= LEAST_SIGHTS else before.sizes[1 - LEAST_SIGHTS :]), (time, size + growth))
-    (rate, error), distance = _fit(sizes), None
+    rate, error = _fit(sizes)
+    distance = None
     if rate and rate > SURE * error and closing > LEAST_SPEED:
         # Growth assumes nothing of the ground or the thing, but is noisy. It wins where it is clearly nearer.
         seen = min(seen, GROWTH_DOUBT * closing / rate)

@@ -12,7 +12,10 @@ from numpy.typing import ArrayLike
 
 from ..records import Origin
 
-WIDTH, HEIGHT, MARGIN, LEAST_METRES = 900, 520, 40, 20.0
+WIDTH = 900
+HEIGHT = 520
+MARGIN = 40
+LEAST_METRES = 20.0
 
 
 @dataclass(frozen=True)
@@ -52,5 +55,6 @@ def _data_address(picture: bytes | Path) -> str:
 
 def render(template: str, **values: object) -> Iterator[str]:
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True)
-    pages.filters["jpeg"], pages.undefined = _data_address, jinja2.StrictUndefined
+    pages.filters["jpeg"] = _data_address
+    pages.undefined = jinja2.StrictUndefined
     return pages.get_template(template).generate(width=WIDTH, height=HEIGHT, **values)

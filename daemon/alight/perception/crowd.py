@@ -20,8 +20,11 @@ def measure(boxes: Array, points: Array, radius: float, people: int) -> tuple[Cr
     """The crowd that people with these boxes make when they stand at `points`, and each group's members."""
     _, group, clustering = _core.crowd_graph(points, radius)
     sizes = np.bincount(group)
-    chosen, order = np.flatnonzero(sizes >= LEAST_GROUP), np.argsort(group, kind="stable")
-    members, groups, starts = [], [], np.cumsum(sizes) - sizes
+    chosen = np.flatnonzero(sizes >= LEAST_GROUP)
+    order = np.argsort(group, kind="stable")
+    members = []
+    groups = []
+    starts = np.cumsum(sizes) - sizes
     if len(chosen):
         corners = boxes[order, :4].astype(float).round(1)
         hulls = np.hstack([np.minimum.reduceat(corners[:, :2], starts), np.maximum.reduceat(corners[:, 2:], starts)])

@@ -25,7 +25,8 @@ class CrowdDetector:
     closer: Detector | None = None
 
     def __init__(self, name: str, capabilities: ModelCapabilities, networks: list[Network]) -> None:
-        self.capabilities, self.networks = capabilities, networks
+        self.capabilities = capabilities
+        self.networks = networks
         width, height = networks[0].size
         require_outputs(name, networks[0], {"evidence": (height // 2, width // 2, 1), "crowd": (), "clustering": ()})
 

@@ -15,7 +15,8 @@ from ..labels import TERRAIN
 from ..messages import Crowd
 from .network import Network
 
-STRIDE, TERRAIN_STRIDE = 4, 8  # input pixels across a cell
+STRIDE = 4  # input pixels across a cell
+TERRAIN_STRIDE = 8
 LEAST_SCORE = 1e-3
 NESTED = 0.75  # of a box; with more of it inside another, one of the two is part of the same thing
 CLOSE = 10  # pixels of the smaller input, by the root of a box's area; under this, the larger one sees better
@@ -48,7 +49,8 @@ class Detector(Protocol):
 
 def onto_picture(boxes: Array, small: Array, picture: Array, stride: float = 1) -> Array:
     """Boxes in the input's cells, as boxes in the picture's pixels. Those in the margin go."""
-    (height, width), (rows, columns) = picture.shape[:2], small.shape[:2]
+    height, width = picture.shape[:2]
+    rows, columns = small.shape[:2]
     corners = boxes[:, :4]
     corners *= np.array([width / columns, height / rows] * 2, np.float32) * stride
     np.clip(corners, 0, np.array([width, height] * 2, np.float32), out=corners)
@@ -67,7 +69,9 @@ class CentreDetector:
         self, name: str, capabilities: ModelCapabilities, networks: list[Network], closer: Detector | None = None
     ) -> None:
         """With two sizes, the smaller gives the terrain and adds those who are too close for the larger."""
-        self.capabilities, self.networks, self.closer = capabilities, networks, closer
+        self.capabilities = capabilities
+        self.networks = networks
+        self.closer = closer
         grids = {"heat": (STRIDE, len(capabilities.labels)), "box": (STRIDE, 4)}
         grids |= {"terrain": (TERRAIN_STRIDE, len(TERRAIN))} if capabilities.terrain else {}
         for network in networks:
@@ -75,7 +79,8 @@ class CentreDetector:
             require_outputs(name, network, {key: (height // s, width // s, n) for key, (s, n) in grids.items()})
 
     def __call__(self, picture: Array, min_score: float) -> Pass:
-        parts, detail = list[Array](), 0.0
+        parts = list[Array]()
+        detail = 0.0
         for network in self.networks:
             small = network.fill(picture)
             found = network.engine.run()
@@ -88,6 +93,7 @@ class CentreDetector:
         boxes = _core.suppress(boxes, self.capabilities.thresholds.overlap, max_inside=NESTED)
         if not self.capabilities.terrain:
             return Pass(boxes, small, detail)
-        (rows, columns), terrain = (math.ceil(side / TERRAIN_STRIDE) for side in small.shape[:2]), found["terrain"]
+        rows, columns = (math.ceil(side / TERRAIN_STRIDE) for side in small.shape[:2])
+        terrain = found["terrain"]
         covered = Tensor(terrain.values[:rows, :columns], terrain.quantisation)
         return Pass(boxes, small, detail, covered)

@@ -10,7 +10,9 @@ from .scene import Perceived, SceneReader, describe
 
 class GroundPerception:
     def __init__(self, config: Config, detector: Detector, live: bool) -> None:
-        self._detector, self._min_score, self._limits = detector, config.min_score, detector.capabilities.thresholds
+        self._detector = detector
+        self._min_score = config.min_score
+        self._limits = detector.capabilities.thresholds
         self._person = detector.capabilities.labels.index("person") if "person" in detector.capabilities.labels else -1
         self._read = SceneReader(detector.networks[-1].size, live)
         self._tracker = Tracker(self._limits.score, self._limits.track)
@@ -24,7 +26,8 @@ class GroundPerception:
         if scene.before is None:
             self._tracker.forget()
         boxes = scene.network.boxes
-        scores, ids = boxes[:, 4], self._tracker.update(boxes, frame.time, scene.pixel_motion)
+        scores = boxes[:, 4]
+        ids = self._tracker.update(boxes, frame.time, scene.pixel_motion)
         shown = (scores >= limits.score) | (ids > 0) if self._min_score is None else scores >= self._min_score
         return Perceived(
             **vars(scene),

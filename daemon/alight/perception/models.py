@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 
 
 def open_network(bundle: Bundle, size: SizeName, runtime: str, config: Config) -> Network:
-    manifest, name = bundle.manifest, f"{size}.tflite" if runtime == "tflite" else ONNX
+    manifest = bundle.manifest
+    name = f"{size}.tflite" if runtime == "tflite" else ONNX
     wanted = manifest.sizes[size].input
     opened = open_engine(bundle.folder / name, bundle.read(name), runtime, config, wanted)
     network = Network(str(bundle.folder), opened, manifest.input, stretch=manifest.head == "crowd")
@@ -38,7 +39,8 @@ def _load(model: Bundle | Path, runtime: str, config: Config) -> Detector:
     networks = {size: open_network(model, size, runtime, config) for size in model.sizes_used(config)}
     for size, network in networks.items():
         selfcheck.verify(model, network, f"{size}.{'tflite' if runtime == 'tflite' else 'onnx'}")
-    name, look = str(model.folder), networks.pop("look", None)
+    name = str(model.folder)
+    look = networks.pop("look", None)
     if model.manifest.head != "centres":
         return (CrowdDetector if model.manifest.head == "crowd" else RegionDetector)(
             name, model.capabilities, [*networks.values()]
@@ -49,7 +51,8 @@ def _load(model: Bundle | Path, runtime: str, config: Config) -> Detector:
 
 def load_detector(config: Config) -> Detector:
     cv2.setNumThreads(0)  # our pictures are too small for OpenCV's pool to pay
-    model, (*first, last) = find_model(config), preferred(config)
+    model = find_model(config)
+    *first, last = preferred(config)
     if isinstance(model, Bundle) and model.manifest.head == "crowd" and config.crowd.people != CrowdSettings().people:
         raise UserError(f"model {config.model} learnt a crowd as {CrowdSettings().people} people: unset crowd.people")
     for runtime in first:

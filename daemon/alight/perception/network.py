@@ -14,8 +14,11 @@ GREY = 114  # fills the margin, as in training
 class Network:
     def __init__(self, name: str, engine: Engine, levels: Input, stretch: bool = False) -> None:
         """The picture keeps its shape and sits at the top left, unless it is stretched to fill the input."""
-        self.engine, self.levels, self._stretch = engine, levels, stretch
-        shape, kind = engine.input().values.shape, engine.input().values.dtype
+        self.engine = engine
+        self.levels = levels
+        self._stretch = stretch
+        shape = engine.input().values.shape
+        kind = engine.input().values.dtype
         if 3 not in (shape[0], shape[2]):
             raise UserError(f"model {name} does not take a colour picture: its input is {shape}")
         self._planar = shape[2] != 3
@@ -26,13 +29,15 @@ class Network:
 
     def fill(self, picture: Array) -> Array:
         """Put a picture into the engine's input, and return it at that size."""
-        levels, (height, width) = self.levels, picture.shape[:2]
+        levels = self.levels
+        height, width = picture.shape[:2]
         width = round(width * levels.widen) or 1
         zoom = min(self.size[0] / width, self.size[1] / height)
         inner = self.size if self._stretch else (max(round(width * zoom), 1), max(round(height * zoom), 1))
         small = np.empty((inner[1], inner[0], 3), np.uint8)
         tensor, (scale, zero) = self.engine.input()
-        gain, target = 1 / (levels.spread * scale), tensor if self._staging is None else self._staging
+        gain = 1 / (levels.spread * scale)
+        target = tensor if self._staging is None else self._staging
         _core.letterbox(picture, target, inner, levels.order == "rgb", gain, zero - levels.mean * gain, GREY, small)
         if self._staging is not None:
             np.copyto(tensor, target.transpose(2, 0, 1) if self._planar else target, "unsafe")

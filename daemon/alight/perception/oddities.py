@@ -74,13 +74,15 @@ class OddityCheck:
 
     def __call__(self, picture: Array, time: float, motion: Array | None, metres_a_pixel: float) -> Oddities:
         if self._fixed.shape != picture.shape[:2]:
-            self._fixed, self._references = np.zeros(picture.shape[:2], np.float32), []
+            self._fixed = np.zeros(picture.shape[:2], np.float32)
+            self._references = []
         references = [] if motion is None else [(t, old, motion @ since) for t, old, since in self._references]
         moving = np.zeros(picture.shape[:2], bool)
         if references:
             _, old, since = references[0]
             aligned = _align(old, since, picture)
-            low, high = cv2.erode(aligned, SQUARE), cv2.dilate(aligned, SQUARE)
+            low = cv2.erode(aligned, SQUARE)
+            high = cv2.dilate(aligned, SQUARE)
             changed = _greatest(cv2.max(cv2.subtract(picture, high), cv2.subtract(low, picture))) > CONTRAST
             still = _greatest(cv2.absdiff(picture, old)) < CONTRAST // 2
             cv2.accumulateWeighted(still.view(np.uint8), self._fixed, 0.25, (changed | ~still).view(np.uint8))

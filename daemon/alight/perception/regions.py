@@ -17,7 +17,8 @@ class RegionDetector:
     closer: Detector | None = None
 
     def __init__(self, name: str, capabilities: ModelCapabilities, networks: list[Network]) -> None:
-        self.capabilities, self.networks = capabilities, networks[:1]
+        self.capabilities = capabilities
+        self.networks = networks[:1]
         width, height = networks[0].size
         require_outputs(name, networks[0], {"regions": (height // STRIDE, width // STRIDE, len(capabilities.labels))})
 

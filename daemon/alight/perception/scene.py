@@ -13,7 +13,9 @@ from .detect import Pass
 from .motion import Matches, match_points, rescale, thumbnails
 
 THUMBNAIL_SIDE = 160
-DARK, GLARE, FLAT = 30, 248, 1.0  # grey levels: of a pixel, the mean, the spread
+DARK = 30  # the grey level under which a pixel is unlit
+GLARE = 248  # the mean grey level over which a picture is blank
+FLAT = 1.0  # and the spread under which it is
 LIT_SHARE = 0.05
 
 
@@ -51,7 +53,9 @@ def blindness(grey: Array, flat: float) -> Blindness | None:
 
 class SceneReader:
     def __init__(self, input_size: tuple[int, int], live: bool, flat: float = FLAT) -> None:
-        self._shrink, self._live, self._flat = max(round(max(input_size) / THUMBNAIL_SIDE), 1), live, flat
+        self._shrink = max(round(max(input_size) / THUMBNAIL_SIDE), 1)
+        self._live = live
+        self._flat = flat
         self._last: Scene | None = None
 
     def __call__(self, frame: Frame, network: Pass) -> Scene:

@@ -14,7 +14,8 @@ from .network import Network
 SAMPLES = 24  # cells along each side of an output
 # Of the output's own spread, and absolute. INT8 rounds differently in each runtime and processor, which comes to
 # half of this. An output that is unrelated to the right one is off by 1.4 spreads or more.
-RELATIVE, ABSOLUTE = 0.3, 0.05
+RELATIVE = 0.3
+ABSOLUTE = 0.05
 
 
 def answers(network: Network, picture: bytes, prefix: str) -> dict[str, Array]:

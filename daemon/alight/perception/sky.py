@@ -14,12 +14,14 @@ FAINTEST = 0.2  # a score from which other cues may still make something of a bo
 
 class SkyPerception:
     def __init__(self, config: Config, detector: Detector, live: bool) -> None:
-        self._detector, self._min_score = detector, config.min_score
+        self._detector = detector
+        self._min_score = config.min_score
         self._read = SceneReader(detector.networks[-1].size, live, flat=0)  # an overcast sky may be quite even
         self._judge = Judge(config.sky, detector.capabilities)
 
     def __call__(self, frame: Frame) -> Perceived:
-        detector, least = self._detector, FAINTEST if self._min_score is None else min(FAINTEST, self._min_score)
+        detector = self._detector
+        least = FAINTEST if self._min_score is None else min(FAINTEST, self._min_score)
         scene = self._read(frame, detector(frame.picture, least))
         candidates = sky_cues.gather(scene.network.boxes, len(detector.capabilities.labels))
         sky_cues.measure(candidates, scene)

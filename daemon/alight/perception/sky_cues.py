@@ -11,10 +11,14 @@ from .crowd import centres
 from .detect import Detector
 from .scene import Scene
 
-MOST_CANDIDATES, MOST_LOOKS = 16, 4
+MOST_CANDIDATES = 16
+MOST_LOOKS = 4
 PATCH = 24  # pixels across the resampled patch, whose middle half is the candidate
-TINY, ZOOM = 32, 2.0  # input pixels along a candidate that gets a second look, and how much that enlarges it
-SMOOTH, DAYLIGHT, BLUISH = 3.0, 70, 0.92  # sky is no rougher or darker than these levels, nor less blue than this
+TINY = 32  # input pixels along a candidate that gets a second look
+ZOOM = 2.0  # how much that look enlarges it
+SMOOTH = 3.0  # grey levels; sky is no rougher than this,
+DAYLIGHT = 70  # no darker than this,
+BLUISH = 0.92  # and no less blue than this
 INSIDE = slice(PATCH // 4, -PATCH // 4), slice(PATCH // 4, -PATCH // 4)
 RING = np.pad(np.zeros((PATCH * 2 // 3,) * 2, bool), PATCH // 6, constant_values=True)
 
@@ -39,7 +43,8 @@ class Candidate:
 
 def gather(boxes: Array, labels: int) -> list[Candidate]:
     """One candidate for each thing, whatever labels its boxes have. Things in the sky seldom overlap."""
-    found, middles = list[Candidate](), centres(boxes)
+    found = list[Candidate]()
+    middles = centres(boxes)
     free = np.ones(len(boxes), bool)
     while free.any() and len(found) < MOST_CANDIDATES:
         best = int(free.argmax())
@@ -53,7 +58,8 @@ def gather(boxes: Array, labels: int) -> list[Candidate]:
 
 def _window(box: Array, side: float, pixels: int) -> Array:
     """The homography from a square of `pixels` to one of `side` around the box's middle."""
-    step, (x, y) = side / pixels, ((box[:2] + box[2:]) / 2 - side / 2).tolist()
+    step = side / pixels
+    x, y = ((box[:2] + box[2:]) / 2 - side / 2).tolist()
     return np.array([[step, 0, x + step / 2 - 0.5], [0, step, y + step / 2 - 0.5], [0, 0, 1]])
 
 
@@ -72,7 +78,8 @@ def measure(candidates: list[Candidate], scene: Scene) -> None:
     for each in candidates:
         window = _window(each.box, max(2 * each.size, PATCH), PATCH)
         patch = _sample(scene.frame.picture, window, PATCH)
-        grey, (blue, green, red) = _grey(patch), patch[RING].mean(0).tolist()
+        grey = _grey(patch)
+        blue, green, red = patch[RING].mean(0).tolist()
         detail = np.abs(grey - cv2.blur(grey, (5, 5)))
         each.in_sky = bool(detail[RING].mean() < SMOOTH and blue > max(DAYLIGHT, BLUISH * green, BLUISH * red))
         each.texture = float(detail[INSIDE].max())

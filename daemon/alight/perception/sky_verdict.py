@@ -11,18 +11,28 @@ from ..config import Sky
 from ..engines.bundle import ModelCapabilities
 from .sky_cues import Candidate
 
-LEAST_BOX, AGILITY = 24, 8.0  # pixels; a tinier box would not reach its own next place
-SECOND_SHARE, SECOND_GAIN = 0.3, 1.5  # with so little around it, a second look scores lower
-SMALL, IN_CLUTTER = 32, 0.7  # pixels under which something counts for less where it is not against sky
-LEAST_TEXTURE, CLOUD = 15.0, 0.7  # grey levels, and the sights that a softer thing counts for
-MOTION, MOVING = 18.0, 1.2  # the same, for one that changed by more
-NAME_SECONDS, PRESENCE_SECONDS = 2.0, 0.3  # over which a track's evidence fades
+LEAST_BOX = 24  # pixels; a tinier box would not reach its own next place
+AGILITY = 8.0
+SECOND_SHARE = 0.3
+SECOND_GAIN = 1.5  # with so little around it, a second look scores lower
+SMALL = 32  # pixels, under which something counts for less where it is not against sky
+IN_CLUTTER = 0.7  # the share that it then counts for
+LEAST_TEXTURE = 15.0  # grey levels
+CLOUD = 0.7  # the sightings that a softer thing counts for
+MOTION = 18.0  # grey levels
+MOVING = 1.2  # the sightings that a thing counts for if it changed by more
+NAME_SECONDS = 2.0  # over which the evidence for a track's name fades
+PRESENCE_SECONDS = 0.3  # and for its presence
 DOUBT = 1.0  # a new track starts as if it had been missed for this many frames
 # Shares of the threshold: for a drone that shows its shape against sky, for all but drones, and once reported.
-CLOSE, LESSER, HOLD = 0.85, 0.55, 0.5
-SPEED, QUICK = 16.0, 0.75  # lengths a second, which neither clutter nor a far airplane makes, and the share for that
+CLOSE = 0.85
+LESSER = 0.55
+HOLD = 0.5
+SPEED = 16.0  # lengths a second, which neither clutter nor a far airplane makes
+QUICK = 0.75  # the share for that
 DRONE = 0.7  # against other labels, since it is the commonest in training and the one that raises alerts
-WINGBEAT, BIRD = 0.15, 0.3  # the change of shape from frame to frame that counts for a bird, and how much
+WINGBEAT = 0.15  # the change of shape from frame to frame that counts for a bird
+BIRD = 0.3  # how much it counts
 
 
 @dataclass
@@ -39,17 +49,21 @@ class History:
 
 class Judge:
     def __init__(self, settings: Sky, capabilities: ModelCapabilities) -> None:
-        self._settings, self._least = settings, capabilities.thresholds.score
+        self._settings = settings
+        self._least = capabilities.thresholds.score
         self._drone, self._bird = (np.array(capabilities.labels) == label for label in ("drone", "bird"))
         self._tracker = Tracker(LESSER * capabilities.thresholds.score, capabilities.thresholds.track, AGILITY)
-        self._tracks, self._frame = dict[int, History](), 0
+        self._tracks = dict[int, History]()
+        self._frame = 0
 
     def forget(self) -> None:
         self._tracker.forget()
 
     def _scores(self, each: Candidate) -> Array:
         """Each cue counts as more or less than one sight of the network's."""
-        settings, scores, vision_results = self._settings, each.scores, 1.0
+        settings = self._settings
+        scores = each.scores
+        vision_results = 1.0
         if settings.second_look and each.second is not None:
             scores = scores + SECOND_SHARE * (np.minimum(SECOND_GAIN * each.second, 1) - scores)
         if settings.motion and each.motion is not None and each.motion > MOTION and each.size < 2 * SMALL:
@@ -70,7 +84,10 @@ class Judge:
         past.evidence = past.evidence * long_ago + scores + self._bird * BIRD * flaps
         past.presence = past.presence * lately + float(scores.max())
         past.chances = past.chances * lately + self._frame - past.frame
-        past.time, past.frame, past.shape, label = time, self._frame, each.shape, self._label(past.evidence)
+        past.time = time
+        past.frame = self._frame
+        past.shape = each.shape
+        label = self._label(past.evidence)
         shown = float(np.interp(each.size, (SMALL, 2 * SMALL), (1, CLOSE))) if each.in_sky else 1
         share = LESSER if not self._drone[label] else QUICK if quick else shown
         least = self._least * share * (HOLD if past.reported == label else 1)
@@ -82,8 +99,10 @@ class Judge:
         self._frame += 1
         scores = np.array([self._scores(each) for each in found]).reshape(-1, len(self._drone))
         boxes = np.zeros((len(found), 6), np.float32)
-        boxes[:, :4], boxes[:, 4] = np.reshape([each.box for each in found], (-1, 4)), scores.max(1)
-        padded, margins = boxes.copy(), np.maximum(LEAST_BOX - boxes[:, 2:4] + boxes[:, :2], 0) / 2
+        boxes[:, :4] = np.reshape([each.box for each in found], (-1, 4))
+        boxes[:, 4] = scores.max(1)
+        padded = boxes.copy()
+        margins = np.maximum(LEAST_BOX - boxes[:, 2:4] + boxes[:, :2], 0) / 2
         padded[:, :4] += np.hstack([-margins, margins])
         ids = self._tracker.update(padded, time, motion)
         self._tracks = {

@@ -13,7 +13,8 @@ from .detect import LEAST_SCORE, Detector, Pass, onto_picture
 from .network import GREY, Network
 from .yolo_layout import identify
 
-ULTRALYTICS, YOLOX = Input("rgb", 0, 255), Input("bgr", 0, 1)
+ULTRALYTICS = Input("rgb", 0, 255)
+YOLOX = Input("bgr", 0, 1)
 THRESHOLDS = Thresholds(score=0.25, crowd=0.25, track=0.1)  # as Ultralytics predicts and tracks
 
 
@@ -21,19 +22,22 @@ class YoloDetector:
     closer: Detector | None = None
 
     def __init__(self, path: Path, engine: Engine, ours: tuple[str, ...]) -> None:
-        network, blank = Network(str(path), engine, ULTRALYTICS), np.full((1, 1, 3), GREY, np.uint8)
+        network = Network(str(path), engine, ULTRALYTICS)
+        blank = np.full((1, 1, 3), GREY, np.uint8)
         shapes = [each.values.shape for each in engine.run().values()]
         self._layout = identify(path, shapes, network.size, engine.metadata, ours)
         network.levels = YOLOX if self._layout.family == "yolox" else ULTRALYTICS
         labels = tuple(label for label in ours if label in self._layout.labels.values())
-        self.networks, self.capabilities = [network], ModelCapabilities(labels, False, THRESHOLDS)
+        self.networks = [network]
+        self.capabilities = ModelCapabilities(labels, False, THRESHOLDS)
         self._classes = np.array(list(self._layout.labels))
         self._labels = np.array([labels.index(label) for label in self._layout.labels.values()])
 
         # Nothing in the file says whether positions are pixels, shares or offsets from a cell. A blank picture does.
         network.fill(blank)
         table = self._table()
-        probe, cells = table.real(), self._layout.cells
+        probe = table.real()
+        cells = self._layout.cells
         scores = probe[:, 4:5] if self._layout.family == "end-to-end" else probe[:, 4:]
         if not np.isfinite(probe).all() or scores.min() < -0.05 or scores.max() > 1.05:
             raise UserError(f"model {path}: its scores are not between 0 and 1, so its last layer is missing")
@@ -63,7 +67,8 @@ class YoloDetector:
         def real(values: Array) -> Array:
             return Tensor(values, table.quantisation).real()
 
-        family, first = self._layout.family, 4 if self._layout.family == "yolov8" else 5
+        family = self._layout.family
+        first = 4 if self._layout.family == "yolov8" else 5
         if family == "end-to-end":
             scores = real(table.values[:, 4:5]) * (real(table.values[:, 5:6]).round() == self._classes)
         else:

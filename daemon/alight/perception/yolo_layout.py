@@ -13,7 +13,8 @@ from ..labels import our_label, plain
 
 Family = Literal["yolov5", "yolov8", "end-to-end", "yolox"]
 PYRAMIDS = (8, 16, 32), (4, 8, 16, 32), (8, 16, 32, 64)
-COCO_COUNT, COCO = 80, {0: "person", 2: "car", 4: "airplane", 5: "bus", 7: "truck", 14: "bird"}
+COCO_COUNT = 80
+COCO = {0: "person", 2: "car", 4: "airplane", 5: "bus", 7: "truck", 14: "bird"}
 COCO |= {9: "traffic light", 10: "fire hydrant", 11: "stop sign", 12: "parking meter", 58: "potted plant"}
 Choice = Literal["person", "vehicle", "drone", "bird", "airplane", "helicopter", "pole", "tree", "building", "skip"]
 
@@ -74,7 +75,8 @@ def identify(
     notes = read_toml(path.with_suffix(".toml"), Notes) if path.with_suffix(".toml").exists() else Notes()
     if metadata.get("task", "detect") != "detect" or metadata.get("head") == "RTDETRDecoder":
         raise UserError(f"model {path} was exported for {metadata.get('task')}, and is not a YOLO detector")
-    tables, names = [shape for shape in shapes if len(shape) == 2], _names(notes, metadata)
+    tables = [shape for shape in shapes if len(shape) == 2]
+    names = _names(notes, metadata)
     # YOLOv5 may list its three raw grids after the decoded table.
     alone = len(tables) == 1 and len(shapes[0]) == 2 and all(len(shape) == 4 for shape in shapes[1:])
     readings = _candidates(tables[0], size, metadata) if alone else []
@@ -87,7 +89,8 @@ def identify(
         could_be = " or ".join(f"{family}{f' with {n} classes' * bool(n)}" for family, _, n in readings)
         has = f"has {len(names)} class names" if names else "has no class names"
         raise UserError(f"model {path} is {could_be}, but {has}: list them as `names` {_where(path)}")
-    (family, transposed, _), mapped = fitting[0], {plain(name): label for name, label in notes.classes.items()}
+    family, transposed, _ = fitting[0]
+    mapped = {plain(name): label for name, label in notes.classes.items()}
     named = dict(enumerate(names)) if names else COCO
     if unknown := mapped.keys() - {plain(name) for name in named.values()}:
         raise UserError(f"model {path} has no class {min(unknown)!r}, which is mapped {_where(path)}")

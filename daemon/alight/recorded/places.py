@@ -19,8 +19,10 @@ from ..geometry.shots import Shot
 
 log = logging.getLogger(__name__)
 SIDECARS = ".SRT", ".srt", ".tlog"
-MOST_GAP, SAME_LENGTH = 2.5, 3.0  # seconds between two records, and by which a log and its video may differ
-WRONG, REVERSED = 45.0, 30.0  # degrees by which a heading is wrong, and within which it is a half turn
+MOST_GAP = 2.5  # seconds between two records
+SAME_LENGTH = 3.0  # seconds by which a log and its video may differ
+WRONG = 45.0  # degrees by which a heading is wrong
+REVERSED = 30.0  # degrees within which it is a half turn
 Locator = Callable[[float], Shot | None]  # from the seconds into a recording
 
 
@@ -52,7 +54,8 @@ def _at(rows: list[tuple[float, Shot | None]], time: float) -> Shot | None:
     index = bisect.bisect_right(rows, time + 1e-6, key=lambda row: row[0])
     if index == 0:  # some aircraft write their first subtitle a second in
         return rows[0][1] if rows[0][0] - time <= 1 else None
-    (start, one), (end, other) = rows[index - 1], rows[min(index, len(rows) - 1)]
+    start, one = rows[index - 1]
+    end, other = rows[min(index, len(rows) - 1)]
     if one and other and 0 < end - start <= MOST_GAP:
         return _between(one, other, (time - start) / (end - start))
     return one if time - start < min(1.0, start - rows[index - 2][0] if index > 1 else 1.0) + 1e-3 else None
@@ -60,8 +63,12 @@ def _at(rows: list[tuple[float, Shot | None]], time: float) -> Shot | None:
 
 class Places:
     def __init__(self, files: list[Path], camera: Camera, hints: Hints) -> None:
-        self._files, self._camera, self._hints, self._said = files, camera, hints, set[str]()
-        self._tags, self._errors = functools.lru_cache(3)(self._read_tags), functools.lru_cache(3)(self._compare)
+        self._files = files
+        self._camera = camera
+        self._hints = hints
+        self._said = set[str]()
+        self._tags = functools.lru_cache(3)(self._read_tags)
+        self._errors = functools.lru_cache(3)(self._compare)
         self._features = functools.lru_cache(3)(self._read_features)
         if hints.telemetry and sum(path.suffix.lower() not in PICTURES for path in files) != 1:
             raise UserError("--telemetry goes with exactly one video")
@@ -103,10 +110,12 @@ class Places:
         return headings.features(grey, shot) if shot and grey is not None else None
 
     def _compare(self, index: int) -> tuple[float, float] | None:
-        one, other = self._tags(index), self._tags(index + 1)
+        one = self._tags(index)
+        other = self._tags(index + 1)
         if not (one and other and headings.comparable(one, other)):
             return None
-        its, others = self._features(index), self._features(index + 1)
+        its = self._features(index)
+        others = self._features(index + 1)
         return headings.errors(one, other, its, others) if its and others else None
 
     def _photo(self, index: int) -> Shot | None:

@@ -28,7 +28,8 @@ def _shot(text: str) -> Shot | None:
     if lat is None or lon is None or not on_earth(float(lat), float(lon)):
         return None
     # `altitude` is above the sea on some aircraft and above take-off on others, so it is no height.
-    height, gimbal = HEIGHT.search(text), re.search(rf"G\.PRY{TRIPLE}", text)
+    height = HEIGHT.search(text)
+    gimbal = re.search(rf"G\.PRY{TRIPLE}", text)
     pitch, roll, yaw = gimbal.groups() if gimbal else (_field(text, f"gb_{a}") for a in ("pitch", "roll", "yaw"))
     focal = _field(text, "focal_len") or "0"
     rounding = METRES_A_DEGREE / math.sqrt(2) / 10 ** len(lat.partition(".")[2])

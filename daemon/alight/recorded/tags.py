@@ -28,8 +28,11 @@ def read(path: Path) -> Shot | None:
     try:
         with warnings.catch_warnings(), Image.open(path) as image:
             warnings.simplefilter("ignore")
-            exif, xmp, aspect = image.getexif(), image.info.get("xmp", b""), max(image.size) / min(image.size)
-            gps, lens = exif.get_ifd(IFD.GPSInfo), exif.get_ifd(IFD.Exif)
+            exif = image.getexif()
+            xmp = image.info.get("xmp", b"")
+            aspect = max(image.size) / min(image.size)
+            gps = exif.get_ifd(IFD.GPSInfo)
+            lens = exif.get_ifd(IFD.Exif)
         lat = _degrees(gps, GPS.GPSLatitude, GPS.GPSLatitudeRef, "NS")
         lon = _degrees(gps, GPS.GPSLongitude, GPS.GPSLongitudeRef, "EW")
         fov = lens_fov(float(lens.get(Base.FocalLengthIn35mmFilm, 0)), aspect)

@@ -18,15 +18,21 @@ from ..links.mavlink.wire import Message, is_autopilot, mavlink
 
 NAMES = "HEARTBEAT", "ATTITUDE", "GLOBAL_POSITION_INT", "GIMBAL_DEVICE_ATTITUDE_STATUS"
 WANTED = {getattr(mavlink, f"MAVLINK_MSG_ID_{name}") for name in NAMES}
-STAMP, VERSION_1, VERSION_2, MOST_NOISE = 8, 0xFE, 0xFD, 1 << 16  # the last is in bytes
+STAMP = 8  # bytes
+VERSION_1 = 0xFE
+VERSION_2 = 0xFD
+MOST_NOISE = 1 << 16  # bytes
 
 
 def _messages(data: mmap.mmap) -> Iterator[tuple[float, Message]]:
-    codec, at, noise = mavlink.MAVLink(None), 0, 0
+    codec = mavlink.MAVLink(None)
+    at = 0
+    noise = 0
     while at + STAMP + 8 <= len(data) and noise < MOST_NOISE:
         head = data[at + STAMP : at + STAMP + 10]
         if head[0] not in (VERSION_1, VERSION_2) or data[at]:  # a time's first byte is 0 until the year 4253
-            at, noise = at + 1, noise + 1
+            at = at + 1
+            noise = noise + 1
             continue
         new = head[0] == VERSION_2
         end = at + STAMP + head[1] + (12 + 13 * (head[2] & 1) if new else 8)
@@ -47,17 +53,23 @@ def _shot(message: Message, turn: Array | None, camera: Camera) -> Shot | None:
     pitch = math.degrees(math.atan2(-axes[2, 0], math.hypot(*axes[:2, 0])))
     roll, yaw = np.degrees([math.atan2(axes[2, 1], axes[2, 2]), math.atan2(axes[1, 0], axes[0, 0])]).tolist()
     if abs(pitch) > 89.9:  # roll and yaw are then one angle
-        roll, yaw = 0.0, math.degrees(math.atan2(-axes[0, 1], axes[1, 1]))
+        roll = 0.0
+        yaw = math.degrees(math.atan2(-axes[0, 1], axes[1, 1]))
     return Shot(message.lat / 1e7, message.lon / 1e7, message.relative_alt / 1000, (roll, pitch), yaw, camera.turned)
 
 
 def read(path: Path, camera: Camera) -> list[tuple[float, Shot | None]]:
     """Seconds from the log's start, and the shot then. The camera is as the config mounts it."""
-    telemetry, system, start, places, turns = Telemetry(), None, None, [], list[tuple[float, ...]]()
+    telemetry = Telemetry()
+    system = None
+    start = None
+    places = []
+    turns = list[tuple[float, ...]]()
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             for time, message in _messages(data):
-                start, system = start or time, system or (message.get_srcSystem() if is_autopilot(message) else None)
+                start = start or time
+                system = system or (message.get_srcSystem() if is_autopilot(message) else None)
                 if message.get_srcSystem() != system:
                     continue
                 if message.get_type() == "GLOBAL_POSITION_INT":

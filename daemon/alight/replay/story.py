@@ -9,7 +9,8 @@ import numpy as np
 
 from ..links.flightlog.reader import Entry, Log
 
-MOST_PICTURES, PICTURE_AFTER = 12, 0.4  # a picture is taken from within this many seconds of its event
+MOST_PICTURES = 12
+PICTURE_AFTER = 0.4  # a picture is taken from within this many seconds of its event
 MARKED = "abort", "landed", "cancelled"
 FOR_THE_MAP = "observation", "map"  # large, and of no use to a report
 LatLon = tuple[float, float]
@@ -86,7 +87,8 @@ class Story:
                 self.alerts += raised
                 self._tell(value, f"{value['kind']}: {value['state']}", _place(value["position"]) if raised else None)
             case {"topic": "landing", "state": state}:
-                self.outcome, self.aborts = state, self.aborts + (state == "abort")
+                self.outcome = state
+                self.aborts = self.aborts + (state == "abort")
                 self._tell(
                     value, f"{state}: {value['reason']}", self.path[-1] if self.path and state in MARKED else None
                 )

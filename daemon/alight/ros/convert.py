@@ -58,7 +58,8 @@ def markers(found: Message, header: Header) -> MarkerArray:
             header=header, ns=each["label"], id=(each["track"] or 0) % 2**31 or -1 - index, type=Marker.CUBE
         )
         marker.pose.position = Point(x=(x0 + x1) / 2, y=(y0 + y1) / 2)
-        marker.scale, marker.color = Vector3(x=x1 - x0, y=y1 - y0, z=1.0), ColorRGBA(r=1.0, g=0.8, a=each["score"])
+        marker.scale = Vector3(x=x1 - x0, y=y1 - y0, z=1.0)
+        marker.color = ColorRGBA(r=1.0, g=0.8, a=each["score"])
         made.append(marker)
     return MarkerArray(markers=made)
 

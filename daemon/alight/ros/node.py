@@ -39,8 +39,11 @@ class Bridge(Node):  # type: ignore[misc]
     def __init__(self, config: Config, address: str) -> None:
         super().__init__("alight")
         self._daemon = address, config.zmq.key
-        self._vision, self._role = Vision(config, load_detector(config), live=True), role_for(config)
-        self._stamper, self._numbers, self._advised = Stamper(), itertools.count(), 0.0
+        self._vision = Vision(config, load_detector(config), live=True)
+        self._role = role_for(config)
+        self._stamper = Stamper()
+        self._numbers = itertools.count()
+        self._advised = 0.0
         self._outlets = {topic: self.create_publisher(kind, name, 10) for topic, (name, kind, _) in TOPICS.items()}
         self._json = self.create_publisher(String, "~/messages", 50)
         self.create_subscription(Image, "image", self._see, NEWEST)
@@ -100,7 +103,9 @@ class Requests(Node):  # type: ignore[misc]
     def _ask(self, asked: bus.Ask, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         try:
             answer = bus.ask(*self._daemon, asked)
-            response.success, response.message = answer.result != "refused", answer.reason
+            response.success = answer.result != "refused"
+            response.message = answer.reason
         except UserError as error:
-            response.success, response.message = False, str(error)
+            response.success = False
+            response.message = str(error)
         return response

@@ -35,7 +35,8 @@ class Actor:
         if not self.route:
             return
         offset = self.route[0] - self.position
-        left, stride = math.hypot(*offset), self.speed * seconds
+        left = math.hypot(*offset)
+        stride = self.speed * seconds
         if left <= stride:
             self.position = self.route.pop(0)
         else:
@@ -45,8 +46,10 @@ class Actor:
 
     def rods(self) -> list[Rod]:
         """From the ground up, which is the order to draw them in."""
-        shirt, trousers = CLOTHES[self.look % 7], CLOTHES[(3, 6, 2)[self.look // 7 % 3]]
-        hair, skin = HAIR[self.look // 21 % 4], SKIN[self.look // 84 % 3]
+        shirt = CLOTHES[self.look % 7]
+        trousers = CLOTHES[(3, 6, 2)[self.look // 7 % 3]]
+        hair = HAIR[self.look // 21 % 4]
+        skin = SKIN[self.look // 84 % 3]
         if self.kind == "dog":
             coat = ((60, 120, 180), (225, 230, 235), (30, 50, 110))[self.look % 3]
             return [((-0.35, 0, 0.4), (0.25, 0, 0.4), 0.28, coat), ((0.4, 0, 0.5), (0.52, 0, 0.5), 0.18, coat)]

@@ -5,8 +5,11 @@ import math
 import random
 from dataclasses import dataclass
 
-GRAVITY, DRAG = 9.81, 0.25
-MOST_ACCELERATION, RESPONSE, LAG = 2.5, 2.0, 0.15
+GRAVITY = 9.81
+DRAG = 0.25
+MOST_ACCELERATION = 2.5
+RESPONSE = 2.0
+LAG = 0.15
 GUST_SHARE = 0.2  # of the wind's speed
 GUST_SECONDS = 2.0
 
@@ -37,8 +40,12 @@ class Body:
         seed: int = 0,
     ) -> None:
         """`level` is the ground's, in metres below home. `error` is the spread of the estimated position."""
-        self.place, self.down, self.yaw, self.level = place, level - height, yaw, level
-        self.velocity, self.sink = 0j, 0.0
+        self.place = place
+        self.down = level - height
+        self.yaw = yaw
+        self.level = level
+        self.velocity = 0j
+        self.sink = 0.0
         self.rise = 0j  # metres that the ground rises for each metre north and east
         self.place_shift = 0j  # these two are added to the estimate
         self.down_shift = 0.0
@@ -75,7 +82,8 @@ class Body:
 
     @property
     def estimated_attitude(self) -> tuple[float, float, float]:
-        (roll, pitch, yaw), tilt = self.attitude, self._errors[2].value
+        roll, pitch, yaw = self.attitude
+        tilt = self._errors[2].value
         return roll + tilt.real, pitch + tilt.imag, yaw + self._errors[1].value.imag / 4
 
     def advance(self, dt: float, velocity: complex, sink: float) -> None:
@@ -87,10 +95,13 @@ class Body:
         air = self._wind + self._gust.advance(dt, self._rng)
         self.velocity += (self._thrust + DRAG * (air - self.velocity)) * dt
         self.sink += limit((sink - self.sink) * 4, MOST_ACCELERATION).real * dt
-        self.place, self.down = self.place + self.velocity * dt, self.down + self.sink * dt
+        self.place = self.place + self.velocity * dt
+        self.down = self.down + self.sink * dt
         self.level -= (self.velocity * self.rise.conjugate()).real * dt
         if self.height <= 0:
-            self.down, self.velocity, self.sink = self.level, 0j, 0.0
+            self.down = self.level
+            self.velocity = 0j
+            self.sink = 0.0
 
 
 def limit(value: complex, most: float) -> complex:

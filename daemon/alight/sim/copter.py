@@ -16,7 +16,12 @@ from .body import Body, limit
 from .copter_telemetry import TELEMETRY
 from .gimbal import Gimbal
 
-ALT_HOLD, AUTO, GUIDED, LOITER, LAND, BRAKE = 2, 3, 4, 5, 9, 17
+ALT_HOLD = 2
+AUTO = 3
+GUIDED = 4
+LOITER = 5
+LAND = 9
+BRAKE = 17
 HOME = Origin(47.3977, 8.5456, 488.0)
 SYSTEM = 1
 PARAMETERS = {
@@ -24,7 +29,10 @@ PARAMETERS = {
     "LAND_REPOSITION": 1.0, "FS_OPTIONS": 28.0, "FLTMODE_CH": 5.0, "LAND_SPEED": 50.0,
     "FENCE_ENABLE": 0.0, "FENCE_TYPE": 7.0, "FENCE_RADIUS": 300.0, "FENCE_ALT_MAX": 100.0,
 }  # fmt: skip
-SCRIPT_SILENCE, TARGET_SILENCE, FAILSAFE_PAUSE, SWITCH_DEBOUNCE = 1.5, 2.0, 4.0, 0.2
+SCRIPT_SILENCE = 1.5
+TARGET_SILENCE = 2.0
+FAILSAFE_PAUSE = 4.0
+SWITCH_DEBOUNCE = 0.2
 SWITCH_MODES = LOITER, ALT_HOLD  # with the mode switch low and high
 SLOW_BELOW = 10.0  # metres, under which LAND sinks at LAND_SPEED
 FAST_SINK = 1.5  # m/s
@@ -33,18 +41,25 @@ FAST_SINK = 1.5  # m/s
 class Copter:
     def __init__(self, body: Body, wire: Wire) -> None:
         self.body: Body = body
-        self._wire, self.origin = wire, HOME
-        self.time, self.mode, self.armed = 0.0, LOITER, True
+        self._wire = wire
+        self.origin = HOME
+        self.time = 0.0
+        self.mode = LOITER
+        self.armed = True
         self.parameters = dict(PARAMETERS)
         self.channels: list[int] = [1500] * 4 + [1000] * 14
         self.cruise = 0j  # the velocity in AUTO
-        self.battery, self.failsafe = 80.0, False
-        self.rangefinder, self.reports_truth = False, True
+        self.battery = 80.0
+        self.failsafe = False
+        self.rangefinder = False
+        self.reports_truth = True
         self.gimbal: Gimbal = Gimbal()
         self.falsify: Callable[[Message], None] = lambda message: None  # may change each message as it leaves
         self._target = body.estimate
         self._heard = self._steered = self._failed = self._touched = -math.inf
-        self._switch, self._switch_moved, self._nudged = self.channels[4], math.inf, False
+        self._switch = self.channels[4]
+        self._switch_moved = math.inf
+        self._nudged = False
         self._periods = {mavlink.MAVLINK_MSG_ID_HEARTBEAT: 1.0}  # it sends nothing else until asked
         self._due: dict[int, float] = {}
 
@@ -62,7 +77,9 @@ class Copter:
         if mode != self.mode:
             place, down = self.body.estimate
             self._heard = -math.inf if self.mode == GUIDED else self._heard
-            self.mode, self._target, self._nudged = mode, (place + self.body.velocity * 0.7, down), False
+            self.mode = mode
+            self._target = (place + self.body.velocity * 0.7, down)
+            self._nudged = False
             self._due[mavlink.MAVLINK_MSG_ID_HEARTBEAT] = 0.0
 
     def reset_estimator(self, jump: complex) -> None:
@@ -72,7 +89,9 @@ class Copter:
 
     def drain_battery(self) -> None:
         """The critical battery failsafe. It fires once, and any later change of mode cancels its landing."""
-        self.battery, self.failsafe, self._failed = 5.0, True, self.time
+        self.battery = 5.0
+        self.failsafe = True
+        self._failed = self.time
         self.set_mode(LAND)
 
     def advance(self, dt: float) -> None:
@@ -98,7 +117,8 @@ class Copter:
 
     def _watch_pilot(self) -> None:
         if self.channels[4] != self._switch:
-            self._switch, self._switch_moved = self.channels[4], self.time
+            self._switch = self.channels[4]
+            self._switch_moved = self.time
         if self.time - self._switch_moved >= SWITCH_DEBOUNCE:
             self._switch_moved = math.inf
             self.set_mode(SWITCH_MODES[self._switch > 1500])
@@ -136,7 +156,8 @@ class Copter:
         elif kind == "LANDING_TARGET" and self.mode == LAND and self.parameters["PLND_ENABLED"] and not self._nudged:
             turn = rotations.from_angles(*self.body.estimated_attitude)
             north, east, _ = turn @ np.array([message.x, message.y, message.z])
-            self._target, self._steered = (self.body.estimate[0] + complex(north, east), 0.0), self.time
+            self._target = (self.body.estimate[0] + complex(north, east), 0.0)
+            self._steered = self.time
         elif kind == "GIMBAL_MANAGER_SET_ATTITUDE":
             self.gimbal.target = rotations.pointing(rotations.from_quaternion(message.q))
         elif kind == "PARAM_REQUEST_READ" and message.param_id in self.parameters:

@@ -30,7 +30,8 @@ def _heartbeat(copter: Copter) -> Message:
 
 
 def _local_position(copter: Copter) -> Message:
-    body, (place, down) = copter.body, copter.body.estimate
+    body = copter.body
+    place, down = copter.body.estimate
     return mavlink.MAVLink_local_position_ned_message(
         _ms(copter), place.real, place.imag, down, body.velocity.real, body.velocity.imag, body.sink
     )

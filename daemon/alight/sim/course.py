@@ -14,7 +14,9 @@ from . import props, sky
 from .render import add_noise
 
 SIZE = 480, 360
-LENGTH, HALF_WIDTH, CLEAR = 60.0, 16.0, 12.0  # metres north to the goal, to each side, and kept free at both ends
+LENGTH = 60.0  # metres north to the goal
+HALF_WIDTH = 16.0  # metres to each side
+CLEAR = 12.0  # metres kept free at both ends
 GAP = 3.0  # metres between any two obstacles
 NEAREST = 0.2  # metres along the lens
 # For each label: how it is drawn, its share of a course, and its least and greatest width and height in metres.
@@ -67,7 +69,8 @@ class Course:
     @classmethod
     def draw(cls, seed: int, count: int = 16) -> "Course":
         """The first obstacles stand near the straight way to the goal."""
-        rng, placed = np.random.default_rng([seed, 4]), list[Obstacle]()
+        rng = np.random.default_rng([seed, 4])
+        placed = list[Obstacle]()
         for _ in range(20 * count):
             label = str(rng.choice(list(KINDS), p=[kind[1] for kind in KINDS.values()]))
             paint, _, least, most = KINDS[label]
@@ -85,7 +88,8 @@ class Course:
 
     def render(self, view: View, number: int) -> tuple[Array, Array]:
         """The picture, and its region mask: 0, or 1 more than the index of a label."""
-        picture, eye = sky.backdrop(_panorama(self.scenery), view), complex(*view.position[:2])
+        picture = sky.backdrop(_panorama(self.scenery), view)
+        eye = complex(*view.position[:2])
         mask = np.zeros(picture.shape[:2], np.uint8)
         for each in sorted(self.obstacles, key=lambda each: -each.distance(eye)):
             for left, right, light in each.panels(eye):
@@ -99,7 +103,8 @@ def _draw_panel(
     # From a point of the panel, in fractions across and down, to its pixel scaled by its depth.
     along = right - left
     plane = [[along.real, 0, left.real], [along.imag, 0, left.imag], [0, obstacle.height, -obstacle.height], [0, 0, 1]]
-    matrix, span = view.projection() @ plane, np.linspace(0, 1, 17)
+    matrix = view.projection() @ plane
+    span = np.linspace(0, 1, 17)
     points = np.array([(across, down, 1) for across in span for down in (0, 1)]) @ matrix.T
     points = points[points[:, 2] > NEAREST]
     if len(points) < 4:
@@ -113,7 +118,8 @@ def _draw_panel(
         sides = [max(round(side * shrink), 3) for side in sprite.shape[1::-1]]
         sprite = cv2.resize(sprite, sides, interpolation=cv2.INTER_AREA)
     height, width = sprite.shape[:2]
-    into, out_of = [[1, 0, -x0 - 0.5], [0, 1, -y0 - 0.5], [0, 0, 1]], [[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]]
+    into = [[1, 0, -x0 - 0.5], [0, 1, -y0 - 0.5], [0, 0, 1]]
+    out_of = [[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]]
     matrix = into @ matrix @ np.diag([1 / width, 1 / height, 1]) @ out_of
     drawn = cv2.warpPerspective(sprite, matrix, (x1 - x0, y1 - y0))
     *colours, alpha = cv2.split(drawn)  # the colours are already multiplied by the alpha

@@ -57,13 +57,18 @@ def prepare(
     heading = rng.uniform(-math.pi, math.pi)
     cruise = cmath.rect(2.5, heading)
     if ground is None:
-        place, height = complex(*rng.uniform(-25, 25, 2)), rng.uniform(14, 45)
+        place = complex(*rng.uniform(-25, 25, 2))
+        height = rng.uniform(14, 45)
         world = park(seed, np.array([place.real, place.imag]) + rng.normal(0, 7, 2))
         world.walk_in_height = rng.uniform(5, 14) if seed % 3 == 0 else None
     else:
         extent = np.multiply(ground.picture.shape[:2], ground.scale)
-        place, height, world = complex(*rng.uniform(-0.25, 0.25, 2) * extent), rng.uniform(14, 25), World(ground, rng)
-    slow, delay, level = seed // 3 % 3 == 0, rng.uniform(0.03, 0.15), float(rng.choice((-15, 0, 15)))
+        place = complex(*rng.uniform(-0.25, 0.25, 2) * extent)
+        height = rng.uniform(14, 25)
+        world = World(ground, rng)
+    slow = seed // 3 % 3 == 0
+    delay = rng.uniform(0.03, 0.15)
+    level = float(rng.choice((-15, 0, 15)))
     wind = cmath.rect(rng.uniform(0, 6), rng.uniform(0, math.tau))
     body = Body(place - cruise * (TRIGGER_AT - 1), height, heading, level, wind, error=0.25, seed=seed)
     # The config is right to within what `alight calibrate` leaves.
@@ -71,7 +76,9 @@ def prepare(
     board = Board(3 if slow else 6, 0.3 if slow else 0.03, delay, mount, config.camera.fov * rng.normal(1, 0.01))
     camera = replace(config.camera, source="sim", gimbal=False, delay=max(delay + rng.normal(0, 0.01), 0))
     rig = Rig(replace(config, control=True, camera=camera), detector, world, body, board, logged)
-    rig.copter.mode, rig.copter.cruise, rig.copter.rangefinder = AUTO, cruise, bool(rng.integers(2))
+    rig.copter.mode = AUTO
+    rig.copter.cruise = cruise
+    rig.copter.rangefinder = bool(rng.integers(2))
     conditions: dict[str, float | bool] = {
         "walk_in": world.walk_in_height is not None, "fps": board.fps, "height": round(height, 1),
         "ground_above_home": -level or 0.0, "wind": round(abs(wind), 1), "delay": round(delay, 3),
@@ -89,7 +96,9 @@ def _nearest(rig: Rig, people: list[Actor]) -> float | None:
 
 def _safe_ground(rig: Rig) -> bool | None:
     """Grass or bare ground under the whole rotor disc, with nothing lying there."""
-    ground, place, radius = rig.world.ground, rig.body.place, rig.config.landing.rotor_radius
+    ground = rig.world.ground
+    place = rig.body.place
+    radius = rig.config.landing.rotor_radius
     if ground.kinds is None:
         return None
     things = (actor for actor in rig.world.actors if actor.kind != "person")
@@ -102,7 +111,8 @@ def _come_straight_down(rig: Rig, detector: Detector) -> Rig:
     """The same flight from here on, with the autopilot landing by itself."""
     world = copy.deepcopy(rig.world, {id(rig.world.ground): rig.world.ground})
     blind = Rig(rig.config, detector, world, copy.deepcopy(rig.body), rig.board)
-    blind.alive, blind.copter.rangefinder = False, rig.copter.rangefinder
+    blind.alive = False
+    blind.copter.rangefinder = rig.copter.rangefinder
     blind.copter.parameters = dict(rig.copter.parameters)
     blind.copter.set_mode(LAND)
     while blind.body.height > 0:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from ..links.mavlink.encode import RELEASE
 
-LAG, RATE = 0.08, 120.0  # seconds, and degrees a second
+LAG = 0.08  # seconds
+RATE = 120.0  # degrees a second
 
 
 @dataclass

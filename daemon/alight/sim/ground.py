@@ -11,7 +11,9 @@ import numpy as np
 from ..arrays import Array
 
 GRASS, BARE, ROAD, OBSTACLE = range(4)
-SIDE, METRES_PER_PIXEL, TILE = 2048, 0.05, 512
+SIDE = 2048
+METRES_PER_PIXEL = 0.05
+TILE = 512
 WATERS = (104, 88, 48), (84, 92, 70), (80, 84, 88), (128, 120, 100)
 SMOOTH_CONTRAST = 0.035
 PARK_WIDTH = SIDE * METRES_PER_PIXEL
@@ -77,7 +79,8 @@ class _Painter:
     def fill(self, outline: Array, kind: int | None, texture: Array | None) -> None:
         """Paint an outline given in metres from the top left corner. Without a texture, shade it."""
         points = (outline / METRES_PER_PIXEL).astype(np.int32)
-        (x0, y0), (x1, y1) = points.min(0).clip(0, SIDE - 1), points.max(0).clip(0, SIDE - 1) + 1
+        x0, y0 = points.min(0).clip(0, SIDE - 1)
+        x1, y1 = points.max(0).clip(0, SIDE - 1) + 1
         mask = np.zeros((y1 - y0, x1 - x0), np.uint8)
         cv2.fillPoly(mask, [points - (x0, y0)], 1)
         area = self.picture[y0:y1, x0:x1]
@@ -100,7 +103,8 @@ class _Painter:
 
 
 def rectangle(centre: Array | tuple[float, float], length: float, width: float, turn: float) -> Array:
-    along, across = np.array([np.cos(turn), np.sin(turn)]), np.array([-np.sin(turn), np.cos(turn)])
+    along = np.array([np.cos(turn), np.sin(turn)])
+    across = np.array([-np.sin(turn), np.cos(turn)])
     corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
     return np.asarray(centre + corners[:, :1] * along * length + corners[:, 1:] * across * width)
 
@@ -118,7 +122,9 @@ def _road(painter: _Painter, x: float) -> None:
 
 def _house(painter: _Painter, centre: Array) -> None:
     rng = painter.rng
-    length, width, turn = rng.uniform(8, 15), rng.uniform(6, 9), rng.uniform(0, np.pi)
+    length = rng.uniform(8, 15)
+    width = rng.uniform(6, 9)
+    turn = rng.uniform(0, np.pi)
     colour = [(62, 84, 160), (92, 88, 92), (60, 76, 112)][rng.integers(3)]
     painter.fill(rectangle(centre + 1.0, length, width, turn), None, None)
     tiles = painter.texture(colour, 0.07, _grain(1, 30))
@@ -155,10 +161,8 @@ def cover(ground: Ground, middle: Array, across: float, colour: tuple[int, int, 
 def draw_park(seed: int) -> Ground:
     rng = np.random.default_rng(seed)
     painter = _Painter(rng)
-    paving, dirt = (
-        painter.texture((158, 168, 174), 0.05, _grain(1, 90)),
-        painter.texture((92, 128, 150), 0.08, _grain(1, 30)),
-    )
+    paving = painter.texture((158, 168, 174), 0.05, _grain(1, 90))
+    dirt = painter.texture((92, 128, 150), 0.08, _grain(1, 30))
     lane = painter.texture((168, 158, 162), 0.05, _grain(1, 90))
     for _ in range(3):
         painter.fill(painter.blob(painter.spot(10), rng.uniform(2, 6), 9, 0.1), BARE, dirt)

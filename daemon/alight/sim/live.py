@@ -25,7 +25,8 @@ from .render import render
 from .rotations import from_angles, from_quaternion
 from .world import WALK_IN_HEIGHT, park
 
-SIZE, FPS = (640, 360), 12
+SIZE = (640, 360)
+FPS = 12
 LENS_HEIGHT = 0.15  # metres, with the aircraft on the ground
 STEP = 0.02
 Lens = TypeVar("Lens")
@@ -35,19 +36,15 @@ Mounting = Callable[[Array, Array, tuple[float, ...], tuple[int, int], float], L
 def _pose(state: dict[str, Any], origin: Origin) -> tuple[Array, Array]:
     """Position and rotation, from ArduPilot's SIM_STATE or PX4's HIL_STATE_QUATERNION."""
     if "attitude_quaternion" in state:
-        lat, lon, alt, turn = (
-            state["lat"],
-            state["lon"],
-            state["alt"] / 1000,
-            from_quaternion(state["attitude_quaternion"]),
-        )
+        lat = state["lat"]
+        lon = state["lon"]
+        alt = state["alt"] / 1000
+        turn = from_quaternion(state["attitude_quaternion"])
     else:
-        lat, lon, alt, turn = (
-            state["lat_int"],
-            state["lon_int"],
-            state["alt"],
-            from_angles(state["roll"], state["pitch"], state["yaw"]),
-        )
+        lat = state["lat_int"]
+        lon = state["lon_int"]
+        alt = state["alt"]
+        turn = from_angles(state["roll"], state["pitch"], state["yaw"])
     place = to_metres(origin, lat / 1e7, lon / 1e7)
     return np.array([place.real, place.imag, min(origin.alt - alt, -LENS_HEIGHT)]), turn
 
@@ -56,7 +53,9 @@ def _views(
     settings: Camera, truth: Slot, size: tuple[int, int], mounted: Mounting[Lens]
 ) -> Iterator[tuple[float, Lens]]:
     """From the true pose that the autopilot's simulator reports. The mount is always the usual one."""
-    anchor, last, mount = None, -math.inf, Camera(role=settings.role, gimbal=settings.gimbal).turned
+    anchor = None
+    last = -math.inf
+    mount = Camera(role=settings.role, gimbal=settings.gimbal).turned
     while True:
         time.sleep(1 / FPS - time.monotonic() % (1 / FPS))
         value = truth.read()
@@ -66,7 +65,8 @@ def _views(
         anchor = anchor or told.origin
         if anchor is None or told.time <= last or (settings.gimbal and told.gimbal is None):
             continue
-        (position, turn), last = _pose(told.state, anchor), told.time
+        position, turn = _pose(told.state, anchor)
+        last = told.time
         carrier = from_quaternion(told.gimbal) if settings.gimbal and told.gimbal else turn
         yield last, mounted(position, carrier, mount, size, settings.fov)
 
@@ -84,9 +84,11 @@ def _ahead(config: Config, truth: Slot) -> Iterator[Frame]:
 
 def _ground(config: Config, truth: Slot) -> Iterator[Frame]:
     """The drawn park, whose middle is the autopilot's origin."""
-    world, last = park(config.sim.seed, wanderers=0), None
+    world = park(config.sim.seed, wanderers=0)
+    last = None
     if config.sim.walk_in:
-        world.walk_in_height, world.walk_in_edges = min(WALK_IN_HEIGHT, 0.8 * config.landing.search_height), 2
+        world.walk_in_height = min(WALK_IN_HEIGHT, 0.8 * config.landing.search_height)
+        world.walk_in_edges = 2
     for number, (when, view) in enumerate(_views(config.camera, truth, SIZE, Pinhole.mounted)):
         if last:
             world.advance(when - last[0])
@@ -97,10 +99,13 @@ def _ground(config: Config, truth: Slot) -> Iterator[Frame]:
 
 def _sky(config: Config, truth: Slot) -> Iterator[Frame]:
     """The drawn sky, with a drone that comes into view on the right and circles the aircraft."""
-    panorama, intruder, start = sky.draw_panorama(config.sim.seed), None, 0.0
+    panorama = sky.draw_panorama(config.sim.seed)
+    intruder = None
+    start = 0.0
     for number, (when, view) in enumerate(_views(config.camera, truth, sky.SIZE, View.of)):
         if intruder is None and config.sim.intruder:
-            intruder, start = sky.Intruder(bearing=view.yaw + config.camera.fov / 3), when
+            intruder = sky.Intruder(bearing=view.yaw + config.camera.fov / 3)
+            start = when
         yield Frame(sky.render(panorama, intruder, view, when - start, number)[0], when, number, "sim")
 
 
@@ -111,7 +116,8 @@ class LiveCopter:
         self._port = Port(Mavlink("udpin:127.0.0.1:0", key=key))
         self.url = f"udpout:127.0.0.1:{self._port.port}"
         self.copter = Copter(Body(place, height, 0.0, wind=1 + 1j, error=0.1), self._port)
-        self.lock, self._stop = threading.Lock(), threading.Event()
+        self.lock = threading.Lock()
+        self._stop = threading.Event()
         self._thread = threading.Thread(target=self._fly, daemon=True, name="copter")
         self._thread.start()
 

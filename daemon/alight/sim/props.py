@@ -26,10 +26,12 @@ def _weather(sprite: Array, rng: Rng, depth: float) -> Array:
 
 
 def tree(rng: Rng) -> Array:
-    sprite, leaf = _blank(128, 192), (int(rng.uniform(30, 60)), int(rng.uniform(75, 125)), int(rng.uniform(40, 90)))
+    sprite = _blank(128, 192)
+    leaf = (int(rng.uniform(30, 60)), int(rng.uniform(75, 125)), int(rng.uniform(40, 90)))
     cv2.rectangle(sprite, (57, 110), (70, 191), _paint(rng, (45, 60, 80)), -1)
     for _ in range(220):
-        turn, out = rng.uniform(0, 2 * np.pi), np.sqrt(rng.random())
+        turn = rng.uniform(0, 2 * np.pi)
+        out = np.sqrt(rng.random())
         middle = round(64 + 52 * out * np.cos(turn)), round(80 + 68 * out * np.sin(turn))
         cv2.circle(sprite, middle, int(rng.integers(4, 11)), _paint(rng, leaf, 14), -1)
     return _weather(sprite, rng, 0.22)
@@ -42,7 +44,10 @@ def pole(rng: Rng) -> Array:
 
 
 def person(rng: Rng) -> Array:
-    sprite, top, legs, skin = _blank(40, 112), _paint(rng), _paint(rng, (80, 60, 50), 25), SKINS[rng.integers(3)]
+    sprite = _blank(40, 112)
+    top = _paint(rng)
+    legs = _paint(rng, (80, 60, 50), 25)
+    skin = SKINS[rng.integers(3)]
     stride = int(rng.integers(2, 9))
     for side in -1, 1:
         cv2.line(sprite, (20 + 5 * side, 60), (20 + (3 + stride) * side, 108), legs, 8)
@@ -54,7 +59,9 @@ def person(rng: Rng) -> Array:
 
 
 def vehicle(rng: Rng) -> Array:
-    sprite, body, nose = _blank(192, 80), _paint(rng), int(rng.integers(20, 55))
+    sprite = _blank(192, 80)
+    body = _paint(rng)
+    nose = int(rng.integers(20, 55))
     outline = [(0, 66), (0, 38), (nose, 32), (nose + 22, 0), (165, 0), (191, 34), (191, 66)]
     cv2.fillPoly(sprite, [np.array(outline)], body)
     cv2.fillPoly(sprite, [np.array([(nose + 9, 30), (nose + 25, 6), (160, 6), (176, 30)])], _paint(rng, (60, 50, 45)))
@@ -68,7 +75,9 @@ def vehicle(rng: Rng) -> Array:
 def building(rng: Rng) -> Array:
     """One wall."""
     sprite = np.full((192, 192, 4), _paint(rng, WALLS[rng.integers(len(WALLS))]), np.uint8)
-    across, down, glass = 192 // int(rng.integers(3, 6)), 192 // int(rng.integers(2, 5)), _paint(rng, (70, 55, 45))
+    across = 192 // int(rng.integers(3, 6))
+    down = 192 // int(rng.integers(2, 5))
+    glass = _paint(rng, (70, 55, 45))
     for x in range(across // 4, 192 - across // 2, across):
         for y in range(down // 3, 192 - down // 2, down):
             cv2.rectangle(sprite, (x, y), (x + across // 2, y + down // 2), glass, -1)

@@ -15,7 +15,8 @@ from .body import Body
 from .rig import Board, Rig
 from .world import park
 
-RATE, SWEEP = 30.0, 150.0  # degrees a second, and degrees from the nose at which the crossing ends
+RATE = 30.0  # degrees a second
+SWEEP = 150.0  # degrees from the nose at which the crossing ends
 BOARD = Board(fps=25, delay=0.05, work=0.05)
 SETTLE_SECONDS = 2.0  # for the link to come up
 
@@ -23,9 +24,11 @@ SETTLE_SECONDS = 2.0  # for the link to come up
 class SkyRig(Rig):
     def __init__(self, config: Config, detector: Detector, seed: int, rate: float = RATE) -> None:
         rng = np.random.default_rng([seed, 3])
-        heading, side = rng.uniform(-math.pi, math.pi), rng.choice((-1, 1))
+        heading = rng.uniform(-math.pi, math.pi)
+        side = rng.choice((-1, 1))
         super().__init__(config, detector, park(0), Body(0j, 30.0, heading, wind=2 + 1j, error=0.1), BOARD)
-        self.panorama, edge = sky.draw_panorama(seed), math.degrees(heading) + side * (BOARD.fov / 2 + 2)
+        self.panorama = sky.draw_panorama(seed)
+        edge = math.degrees(heading) + side * (BOARD.fov / 2 + 2)
         self.intruder = sky.Intruder(rng.uniform(8, 25), rng.uniform(-1, 4), side * rate, edge, multirotor.design(rng))
         self.offsets: list[tuple[float, float]] = []  # each frame's time, and how far off centre it is: 1 at the edge
 
@@ -42,7 +45,9 @@ class SkyRig(Rig):
 
 def pursue(seed: int, config: Config, detector: Detector) -> Pursuit:
     config = replace(config, control=True, camera=Camera("sim", "sky", gimbal=True, delay=BOARD.delay))
-    rig, raised, alerted = SkyRig(config, detector, seed), set[int](), math.inf
+    rig = SkyRig(config, detector, seed)
+    raised = set[int]()
+    alerted = math.inf
     while rig.time < SETTLE_SECONDS + (BOARD.fov / 2 + SWEEP) / RATE:
         rig.advance()
         raised |= {each.id for each in rig.published if isinstance(each, Alert) and each.kind == "drone"}

@@ -40,7 +40,8 @@ class Pipe:
         self.other._queue.append(message)
 
     def receive(self) -> list[Message]:
-        messages, self._queue = self._queue, []
+        messages = self._queue
+        self._queue = []
         return messages
 
     def waiting(self) -> list[Message]:
@@ -80,7 +81,10 @@ class Rig:
     def __init__(
         self, config: Config, detector: Detector, world: World, body: Body, board: Board, logged: bool = False
     ) -> None:
-        self.config, self.world, self.body, self.board = config, world, body, board
+        self.config = config
+        self.world = world
+        self.body = body
+        self.board = board
         self.detector = detector
         self._wire = Pipe()
         self.copter = Copter(body, self._wire.other)
@@ -96,7 +100,8 @@ class Rig:
         self.commands: list[Command] = []  # of the last tick
         self.shown: list[Actor] | None = None  # who is in the frame taken at the last tick, if one was
         self._frames: deque[tuple[float, Frame]] = deque()
-        self._number, self._next_frame = 0, 0.0
+        self._number = 0
+        self._next_frame = 0.0
 
     @property
     def time(self) -> float:
@@ -142,7 +147,8 @@ class Rig:
         self.commands = self.flight.tick(self.time)
 
     def _picture(self) -> Array | None:
-        body, board = self.body, self.board
+        body = self.body
+        board = self.board
         position = body.place.real, body.place.imag, body.down
         view = Pinhole.mounted(position, from_angles(*body.attitude), board.mount, SIZE, board.fov)
         self.world.watch_aircraft(view, body.level, np.array([body.velocity.real, body.velocity.imag, body.sink]))
@@ -156,7 +162,8 @@ class Rig:
     def _capture(self) -> None:
         if (picture := self._picture()) is None:
             return
-        arrival, self._number = self.time + self.board.delay, self._number + 1
+        arrival = self.time + self.board.delay
+        self._number = self._number + 1
         if (spoiled := self.board.spoil(picture)) is not None:
             self._frames.append(
                 (arrival + self.board.work, Frame(spoiled, arrival - self.config.camera.delay, self._number, "sim"))

@@ -23,7 +23,8 @@ def _noise(rng: np.random.Generator, cells: int) -> Array:
 
 
 def draw_panorama(seed: int, tree_line: bool = True) -> Array:
-    rng, (width, height) = np.random.default_rng([seed, 2]), PANORAMA
+    rng = np.random.default_rng([seed, 2])
+    width, height = PANORAMA
     up = np.linspace(90, -90, height, dtype=np.float32)[:, None]
     clear = (235, 220, 200) + np.clip(up / 50, 0, 1)[..., None] * np.array([-25, -80, -110])
     cloud = np.clip(_noise(rng, 14) * 0.7 + rng.uniform(-0.6, 0.4), 0, 1)[..., None]
@@ -67,7 +68,8 @@ def _draw_intruder(picture: Array, intruder: Intruder, view: View, time: float) 
         return None
     sprite = multirotor.sprite(intruder.parts, view.axes.T @ rotation(0.1, -0.15, -math.radians(intruder.rate * time)))
     side = max(round(len(sprite) / multirotor.SIDE * SPAN * view.focal / depth), 2)
-    sprite, middle = cv2.resize(sprite, (side, side), interpolation=cv2.INTER_AREA), np.array([x, y]) / depth
+    sprite = cv2.resize(sprite, (side, side), interpolation=cv2.INTER_AREA)
+    middle = np.array([x, y]) / depth
     left, top = (middle - side / 2).round().astype(int).tolist()
     area = picture[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
     part = sprite[max(-top, 0) :, max(-left, 0) :][: area.shape[0], : area.shape[1]].astype(np.float32)

@@ -11,9 +11,11 @@ from .ground import Ground, draw_park
 from .parade import Parade
 from .pinhole import Pinhole
 
-CROWD, CROWD_SPREAD = 16, 2.6  # people, and metres
+CROWD = 16  # people
+CROWD_SPREAD = 2.6  # metres
 CROWD_PLACE = 26.0, 0.0  # in the park that the `sim` camera shows
-WANDERERS, WANDER_RANGE = 8, 45.0
+WANDERERS = 8
+WANDER_RANGE = 45.0
 ROAD_HALF = 150.0  # metres; a car that leaves one end of the road comes in at the other
 WALK_IN_HEIGHT = 14.0
 
@@ -50,7 +52,8 @@ class World:
         ):
             return
         self.walk_in_height = None
-        side, along = int(self.rng.integers(self.walk_in_edges)), self.rng.random()
+        side = int(self.rng.integers(self.walk_in_edges))
+        along = self.rng.random()
         x, y = np.multiply((along, side % 2) if side < 2 else (side % 2, along), view.size)
         edge = view.ground_at(x, y, level)
         spot = view.position[:2]
@@ -73,14 +76,16 @@ def park(seed: int, crowd_at: Array | tuple[float, float] = CROWD_PLACE, wandere
     for lane in (-1, 1):
         for north in np.arange(-ROAD_HALF, ROAD_HALF, 75.0) + rng.uniform(0, 75):
             car = make("vehicle", np.array([lane * north, world.ground.road_east + lane * 1.7]), rng)
-            car.speed, car.route = 9.0, [car.position - (lane * 1e9, 0)]
+            car.speed = 9.0
+            car.route = [car.position - (lane * 1e9, 0)]
             world.actors.append(car)
     for kind in ("dog", "bicycle", "person") * 3:
         spot = next(spot for spot in rng.uniform(-30, 30, (200, 2)) if world.ground.landable(spot[0], spot[1], 0.5))
         world.actors.append(make(kind, spot, rng))
         world.actors[-1].lying = True
     for index in range(CROWD):
-        turn, reach = index * 2.4, CROWD_SPREAD * math.sqrt((index + 0.5) / CROWD) * 1.2
+        turn = index * 2.4
+        reach = CROWD_SPREAD * math.sqrt((index + 0.5) / CROWD) * 1.2
         world.actors.append(
             make(
                 "person",
@@ -91,6 +96,7 @@ def park(seed: int, crowd_at: Array | tuple[float, float] = CROWD_PLACE, wandere
     for _ in range(wanderers):
         start, *route = rng.uniform(-WANDER_RANGE, WANDER_RANGE, (6, 2))
         person = make("person", start, rng)
-        person.speed, person.route = rng.uniform(0.8, 1.5), route
+        person.speed = rng.uniform(0.8, 1.5)
+        person.route = route
         world.actors.append(person)
     return world

@@ -15,8 +15,11 @@ MOST_RATE = 180.0  # degrees a second
 SHAPES = 0.4, 8.0  # the least and most width for its height
 REMEMBER_SECONDS = 3.0  # a released intruder that shows again in this time is the same one
 DRIFT = 10.0  # degrees a second that it may have moved, unseen, and still be taken for the same
-TREND_SECONDS, LEAST_TREND_SECONDS, MOST_SAMPLES = 2.0, 0.5, 60
-CLOSING, STILL_CLOSING = 0.05, 0.02  # growth a second; 0.05 would reach us in 20 s
+TREND_SECONDS = 2.0
+LEAST_TREND_SECONDS = 0.5
+MOST_SAMPLES = 60
+CLOSING = 0.05  # growth a second, at which it would reach us in 20 s
+STILL_CLOSING = 0.02
 SURE = 3.0  # standard errors
 
 
@@ -62,7 +65,8 @@ def _update(old: Intruder, new: Target | None, now: float) -> Intruder:
         return replace(old, watch=alerts.step(old.watch, now, False))
     if old.sizes and not old.watch.active and not _plausible(old, new, now):
         old = replace(old, watch=alerts.Watch())
-    watch, kept = alerts.step(old.watch, now, True), (row for row in old.sizes if now - row[0] < TREND_SECONDS)
+    watch = alerts.step(old.watch, now, True)
+    kept = (row for row in old.sizes if now - row[0] < TREND_SECONDS)
     sizes = (*kept, (now, math.log(max(new.size, 1e-6))))[-MOST_SAMPLES:]
     return Intruder(old.number, new, sizes, watch, old.confirmed or watch.active, _closing(sizes, old.closing))
 

@@ -12,7 +12,8 @@ from ..arrays import Array
 from ..geometry.shots import Shot
 from ..records import METRES_A_DEGREE
 
-SAME_SHARE, KNOWN_SHARE = 0.1, 0.2  # of the smaller of two views, and of a place that an earlier survey had
+SAME_SHARE = 0.1  # of the smaller of two views
+KNOWN_SHARE = 0.2  # of a place that an earlier survey had
 DETAIL = 0.2 / METRES_A_DEGREE
 CIRCLE = np.array([(math.cos(turn), math.sin(turn)) for turn in np.linspace(0, math.tau, 32, endpoint=False)])
 FARTHEST = 6.0  # heights; beyond this, a slope in the ground moves a place by more than its size
@@ -84,7 +85,8 @@ class Atlas:
             whole = place.area * shape.area / place.shape.area
             best, worse = sorted((place, other), key=lambda each: -each.score)
             worse.thumbnail.unlink()
-            area, sources = whole if place.exact else max(place.area, other.area), [*other.sources, *place.sources]
+            area = whole if place.exact else max(place.area, other.area)
+            sources = [*other.sources, *place.sources]
             place = Place(place.label, shape, place.exact, best.score, area, [*dict.fromkeys(sources)], best.thumbnail)
         self.places.append(place)
 

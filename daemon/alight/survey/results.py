@@ -17,7 +17,9 @@ from ..errors import UserError
 from ..storage import Outputs
 from .atlas import Atlas, Place, rings
 
-GEOJSON, TABLE, REPORT = "sites.geojson", "sites.csv", "report.html"
+GEOJSON = "sites.geojson"
+TABLE = "sites.csv"
+REPORT = "report.html"
 FILES = GEOJSON, TABLE, REPORT
 COLUMNS = "id", "label", "score", "area", "lat", "lon", "located", "new", "sources"
 Unmapped = tuple[str, str, str]  # a picture, why, and what was found in it

@@ -15,7 +15,9 @@ KINDS = "", "-alert", "-landing"  # in the order in which they are dropped
 NAME = re.compile(r"(\d{6,})-\d{8}T\d{6}Z(|-alert|-landing)\.mcap")
 LATEST = 2  # files
 PREFIX = struct.Struct("<BQ")
-CHUNK, DATA_END, FOOTER = 0x06, 0x0F, 0x02
+CHUNK = 0x06
+DATA_END = 0x0F
+FOOTER = 0x02
 IN_DATA = range(0x03, 0x0D)  # the records that may follow the header
 ENDING = PREFIX.pack(DATA_END, 4) + bytes(4) + PREFIX.pack(FOOTER, 20) + bytes(20) + MAGIC
 
@@ -76,14 +78,16 @@ def make_room(folder: Path, most_bytes: float, lacking: float) -> None:
                 if file:
                     size = path.stat().st_size
                     path.unlink()
-                    excess, lacking = excess - size, lacking - size
+                    excess = excess - size
+                    lacking = lacking - size
 
 
 def _whole_length(file: BinaryIO, size: int) -> int:
     """Up to the end of the last sound record."""
     from mcap.stream_reader import StreamReader
 
-    end, chunks = len(MAGIC), []
+    end = len(MAGIC)
+    chunks = []
     while end + PREFIX.size <= size:
         file.seek(end)
         opcode, length = PREFIX.unpack(file.read(PREFIX.size))

@@ -31,7 +31,8 @@ class Entry(NamedTuple):
 
 class Log:
     def __init__(self, path: Path) -> None:
-        self.path, self.whole = path, True
+        self.path = path
+        self.whole = True
         found = next((r for r in self._records() if isinstance(r, records.Metadata | records.Message)), None)
         if not isinstance(found, records.Metadata) or found.name != layout.METADATA:
             raise UserError(f"{path}: {'not written by alight' if self.whole else 'cut off before its first record'}")

@@ -21,10 +21,15 @@ from ...messages import Alert, Landing, Preview
 from . import folder, layout
 
 log = logging.getLogger(__name__)
-SYNC_SECONDS, RETRY_SECONDS, STALLED_SECONDS = 0.8, 2.0, 4.0
-MOST_WAITING, MOST_PICTURES = 1500, 40  # records, and those of them that are large
-PARTS, LEAST_FREE = 8, 50e6  # files that the quota is spread over at least; bytes left for the rest of the system
-IDLE_SECONDS, LONGEST_SECONDS = 900, 3600  # in one file, on the ground and in flight; its index is held in memory
+SYNC_SECONDS = 0.8
+RETRY_SECONDS = 2.0
+STALLED_SECONDS = 4.0
+MOST_WAITING = 1500  # records
+MOST_PICTURES = 40  # of those, since pictures are large
+PARTS = 8  # files that the quota is spread over at least
+LEAST_FREE = 50e6  # bytes left for the rest of the system
+IDLE_SECONDS = 900  # in one file on the ground,
+LONGEST_SECONDS = 3600  # and in flight, since its index is held in memory
 Entry = tuple[int, int, str, object]  # its number, its monotonic nanoseconds, its topic, itself
 
 
@@ -55,8 +60,10 @@ class Part:
     def __init__(self, place: Path, about: dict[str, str]) -> None:
         from mcap.writer import Writer
 
-        (self.path, self._file), self._began = folder.create(place), time.monotonic()
-        self._writer, self._channels = Writer(self._file), dict[str, int]()
+        self.path, self._file = folder.create(place)
+        self._began = time.monotonic()
+        self._writer = Writer(self._file)
+        self._channels = dict[str, int]()
         self._writer.start()
         self._writer.add_metadata(layout.METADATA, about)
         # Record times never step, even if the clock does.
@@ -72,7 +79,8 @@ class Part:
             )
         if isinstance(value, Tick):
             self._flying = value.inputs.aircraft.flying if value.inputs.aircraft else None
-            value, self.follows = replace(value, before=None) if self.follows else value, True
+            value = replace(value, before=None) if self.follows else value
+            self.follows = True
         elif isinstance(value, Alert | Landing) and self._flying is not False:
             self.path = folder.promote(self.path, f"-{value.topic}")
         self._writer.add_message(self._channels[topic], at + self._offset, layout.encode(value), at + self._offset)
@@ -101,8 +109,11 @@ class Part:
 
 class FlightLog:
     def __init__(self, config: Config) -> None:
-        self._config, self._folder, self._quota = config, config.log.path, config.log.megabytes * 1e6
-        self._waiting, self._closing = deque[Entry](), threading.Event()
+        self._config = config
+        self._folder = config.log.path
+        self._quota = config.log.megabytes * 1e6
+        self._waiting = deque[Entry]()
+        self._closing = threading.Event()
         self._count = self._written = self._pictures_in = self._pictures_out = 0
         self._part: Part | None = None
         self._error: str | None = None
@@ -116,7 +127,8 @@ class FlightLog:
 
     def add(self, topic: str, value: object) -> None:
         """The value must not change afterwards."""
-        self._count, picture = self._count + 1, isinstance(value, Preview)
+        self._count = self._count + 1
+        picture = isinstance(value, Preview)
         if len(self._waiting) < MOST_WAITING and not (
             picture and self._pictures_in - self._pictures_out > MOST_PICTURES
         ):
@@ -146,7 +158,8 @@ class FlightLog:
             self._part.add(at, topic, value)
             last = number
         self._part.sync()
-        self._written, self._error = last, None
+        self._written = last
+        self._error = None
         if closing or self._part.full(self._quota / PARTS):
             self._part.finish()
             self._part = None
@@ -163,7 +176,8 @@ class FlightLog:
                     log.warning("flight log in %s: %s. Still trying", self._folder, error.strerror)
                 if self._part:
                     self._part.abandon()
-                self._part, self._error = None, error.strerror
+                self._part = None
+                self._error = error.strerror
             self._turned = time.monotonic()
 
     def close(self) -> None:

@@ -18,7 +18,8 @@ from .wire import Message, Wire, is_autopilot, mavlink
 
 log = logging.getLogger(__name__)
 SILENT = 2.5  # seconds without a heartbeat
-SCRIPT_NAME, SCRIPT_SILENT = "ALIGHT", 3.0  # autopilots/alight.lua says this twice a second
+SCRIPT_NAME = "ALIGHT"  # autopilots/alight.lua says this twice a second
+SCRIPT_SILENT = 3.0  # seconds
 RECHECK_BEATS = 20
 SIMULATOR_STATE = {
     "SIM_STATE": mavlink.MAVLINK_MSG_ID_SIM_STATE,
@@ -29,8 +30,10 @@ FAILSAFE = (mavlink.MAV_STATE_CRITICAL, mavlink.MAV_STATE_EMERGENCY)
 
 class Autopilot:
     def __init__(self, wire: Wire, config: Config) -> None:
-        self._wire, self._config = wire, config
-        self.telemetry, self._cameras = Telemetry(), config.by_role.values()
+        self._wire = wire
+        self._config = config
+        self.telemetry = Telemetry()
+        self._cameras = config.by_role.values()
         self._gimbal = config.has_gimbal
         self.system: int | None = None
         self.firmware: Firmware | None = None
@@ -42,8 +45,10 @@ class Autopilot:
         self.parameters: dict[str, float] = {}
         self._unmet = {"hold", "steer"}
         self._fence = FenceReader(0)
-        self._command, self._switch = CommandTrigger(), SwitchTrigger()
-        self._next_beat, self._script_at = -math.inf, -math.inf
+        self._command = CommandTrigger()
+        self._switch = SwitchTrigger()
+        self._next_beat = -math.inf
+        self._script_at = -math.inf
         self._refusals = self._reboots = 0
         self.armed = False
 
@@ -65,7 +70,9 @@ class Autopilot:
             and is_autopilot(message)
             and self._config.mavlink.system in (None, message.get_srcSystem())
         ):
-            self.system, self.firmware, self._next_beat = message.get_srcSystem(), identify(message), now
+            self.system = message.get_srcSystem()
+            self.firmware = identify(message)
+            self._next_beat = now
             self._fence = FenceReader(message.get_srcSystem())
         if kind in ("COMMAND_LONG", "COMMAND_INT") and (message.target_system, message.target_component) == (
             self.system,
@@ -100,11 +107,13 @@ class Autopilot:
         )
         heartbeat = self.telemetry.get("HEARTBEAT", now, SILENT)
         if heartbeat is None or self.system is None or self.telemetry.reboots != self._reboots:
-            self.beats, self._reboots = 0, self.telemetry.reboots
+            self.beats = 0
+            self._reboots = self.telemetry.reboots
             return
         armed = bool(heartbeat.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
         again = self.beats % RECHECK_BEATS == 0 or armed != self.armed
-        self.beats, self.armed = self.beats + 1, armed
+        self.beats = self.beats + 1
+        self.armed = armed
         # A ground station can reset the rates, and a request can be lost.
         if again or self.beats == 3 or self.telemetry.get("LOCAL_POSITION_NED", now) is None:
             self._request_streams(self.system)
@@ -146,14 +155,16 @@ class Autopilot:
             )
             self._ceiling = floor - height + FENCE_MARGIN if height else None
             if place := self._config.landing.safe_point:
-                point, here = origin.local(place.lat, place.lon), self.telemetry.position(now)
+                point = origin.local(place.lat, place.lon)
+                here = self.telemetry.position(now)
                 self._safe_point = point if here and route_in_fence(self.fence, here[:2], point) else None
 
     def _script_runs(self, now: float) -> bool:
         return now - self._script_at < SCRIPT_SILENT
 
     def aircraft(self, now: float) -> Aircraft | None:
-        telemetry, firmware = self.telemetry, self.firmware
+        telemetry = self.telemetry
+        firmware = self.firmware
         heartbeat = telemetry.get("HEARTBEAT", now, SILENT)
         if heartbeat is None:
             return None
@@ -221,7 +232,8 @@ class Autopilot:
 
     def send(self, command: Command, aircraft: Aircraft, now: float) -> bool:
         """Returns whether it left."""
-        messages, attitude = [], self.telemetry.get("ATTITUDE", now, 0.5)
+        messages = []
+        attitude = self.telemetry.get("ATTITUDE", now, 0.5)
         if isinstance(command, Say | Mention):
             messages = [encode.status_text(command)]
         elif self.system and self.firmware and (self._gimbal or not isinstance(command, encode.GIMBAL)):

@@ -27,10 +27,13 @@ POSITION_ONLY = 0x0DF8
 REACH = {Goto: 15.0, SteerTo: 200.0, Relocate: 2000.0}  # metres from the aircraft
 TUNE = b"MFT200L8O5CGCGCGCGCGCGCGCG"
 TEXT_BYTES = 50
-SECTOR, RANGES, UNKNOWN_RANGE = 5, (20, 4000), 65535  # degrees, and centimetres
+SECTOR = 5  # degrees
+RANGES = (20, 4000)  # centimetres
+UNKNOWN_RANGE = 65535
 GIMBAL = LookDown, TakeGimbal, Aim, FreeGimbal
 TO_HORIZON = mavlink.GIMBAL_MANAGER_FLAGS_ROLL_LOCK | mavlink.GIMBAL_MANAGER_FLAGS_PITCH_LOCK
-UNCHANGED, RELEASE = -1, -3  # in place of the ids of whoever controls the gimbal
+UNCHANGED = -1  # these two stand in place of the ids of whoever controls the gimbal
+RELEASE = -3
 
 
 class OutOfRange(Exception):
@@ -43,9 +46,11 @@ def command_long(system: int, command: int, *params: float) -> Message:
 
 def status_text(say: Say | Mention) -> Message:
     if isinstance(say, Mention):
-        text, severity = f"{say.what} at {say.position.lat:.6f},{say.position.lon:.6f}", mavlink.MAV_SEVERITY_INFO
+        text = f"{say.what} at {say.position.lat:.6f},{say.position.lon:.6f}"
+        severity = mavlink.MAV_SEVERITY_INFO
     else:
-        text, severity = say.text, mavlink.MAV_SEVERITY_WARNING if say.urgent else mavlink.MAV_SEVERITY_NOTICE
+        text = say.text
+        severity = mavlink.MAV_SEVERITY_WARNING if say.urgent else mavlink.MAV_SEVERITY_NOTICE
     return mavlink.MAVLink_statustext_message(severity, f"alight: {text}".encode("ascii", "replace")[:TEXT_BYTES])
 
 
@@ -61,7 +66,8 @@ def _checked(command: Goto | SteerTo | Relocate, aircraft: Aircraft) -> Vector:
 def _to_body(offset: Vector, attitude: Message) -> Vector:
     x, y, z = offset
     for angle, axis in ((attitude.yaw, "z"), (attitude.pitch, "y"), (attitude.roll, "x")):
-        c, s = math.cos(angle), math.sin(angle)
+        c = math.cos(angle)
+        s = math.sin(angle)
         x, y, z = {
             "z": (c * x + s * y, c * y - s * x, z),
             "y": (c * x - s * z, y, c * z + s * x),
@@ -89,7 +95,8 @@ def _obstacle_distance(spans: tuple[Vector, ...]) -> Message:
             raise OutOfRange(f"an obstacle from {left} to {right} degrees, at {metres} m")
         for index in range(round(left / SECTOR), round(right / SECTOR) + 1) if 100 * metres < RANGES[1] else ():
             sectors[index] = min(sectors[index], max(round(100 * metres), RANGES[0] + 1))
-    kind, frame = mavlink.MAV_DISTANCE_SENSOR_UNKNOWN, mavlink.MAV_FRAME_BODY_FRD
+    kind = mavlink.MAV_DISTANCE_SENSOR_UNKNOWN
+    frame = mavlink.MAV_FRAME_BODY_FRD
     return mavlink.MAVLink_obstacle_distance_message(0, kind, sectors, SECTOR, *RANGES, 0, 0, frame)
 
 
@@ -107,7 +114,8 @@ def encode(
             ]
         case SteerTo() if attitude:
             offset = _to_body(_checked(command, aircraft), attitude)
-            frame, kind = mavlink.MAV_FRAME_BODY_FRD, mavlink.LANDING_TARGET_TYPE_VISION_OTHER
+            frame = mavlink.MAV_FRAME_BODY_FRD
+            kind = mavlink.LANDING_TARGET_TYPE_VISION_OTHER
             return [
                 mavlink.MAVLink_landing_target_message(
                     0, 0, frame, 0, 0, math.hypot(*offset), 0, 0, *offset, [1, 0, 0, 0], kind, 1

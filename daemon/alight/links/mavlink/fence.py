@@ -19,7 +19,8 @@ class FenceReader:
         self._count: int | None = None
 
     def refresh(self) -> None:
-        self._draft, self._count = [], None
+        self._draft = []
+        self._count = None
 
     def request(self) -> list[Message]:
         """What to ask for next, or again."""
@@ -29,14 +30,16 @@ class FenceReader:
             return [mavlink.MAVLink_mission_request_list_message(self._system, 1, FENCE)]
         if len(self._draft) < self._count:
             return [mavlink.MAVLink_mission_request_int_message(self._system, 1, len(self._draft), FENCE)]
-        self._items, self._draft = self._draft, None
+        self._items = self._draft
+        self._draft = None
         return [mavlink.MAVLink_mission_ack_message(self._system, 1, mavlink.MAV_MISSION_ACCEPTED, FENCE)]
 
     def take(self, message: Message) -> list[Message]:
         if self._draft is None or message.mission_type != FENCE:
             return []
         if message.get_type() == "MISSION_COUNT":
-            self._draft, self._count = [], message.count
+            self._draft = []
+            self._count = message.count
         elif message.seq == len(self._draft):
             self._draft.append(message)
         else:
@@ -44,7 +47,8 @@ class FenceReader:
         return self.request()
 
     def zones(self, origin: Origin) -> list[Zone]:
-        zones, corners = [], []
+        zones = []
+        corners = []
         for item in self._items:
             point = origin.local(item.x / 1e7, item.y / 1e7)
             if item.command in CIRCLES:

@@ -13,7 +13,8 @@ JUMP = 1.0  # metres that no flight explains, beyond what these two do
 CLOCK_ERROR = 0.15  # seconds
 MOST_ACCELERATION = 10.0  # m/s/s
 RESERVE_SECONDS = 30
-RESERVE_PERCENT, SECONDS_A_PERCENT = 10, 6.0  # as for an aircraft that flies ten minutes
+RESERVE_PERCENT = 10
+SECONDS_A_PERCENT = 6.0  # as for an aircraft that flies ten minutes
 DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_270
 Quaternion = tuple[float, float, float, float]
 
@@ -64,12 +65,15 @@ class Telemetry:
         its = message.time_boot_ms / 1000
         if self._clock and its < self._clock[-1][0] - 2:
             self._clock.clear()
-            self.origin, self.epoch, self.reboots = None, self.epoch + 1, self.reboots + 1
+            self.origin = None
+            self.epoch = self.epoch + 1
+            self.reboots = self.reboots + 1
         self._clock.append((its, now - its))
         return float(its + min(offset for _, offset in self._clock))
 
     def take(self, message: Message, now: float) -> None:
-        kind, self.heard = message.get_type(), now
+        kind = message.get_type()
+        self.heard = now
         if kind == "ATTITUDE":
             if not _finite(message.roll, message.pitch, message.yaw):
                 return
@@ -91,7 +95,8 @@ class Telemetry:
         self.newest[kind] = now, message
 
     def _add_gimbal(self, message: Message, now: float) -> None:
-        body, (w, x, y, z) = self.get("ATTITUDE", now), message.q
+        body = self.get("ATTITUDE", now)
+        w, x, y, z = message.q
         if body and _finite(w, x, y, z) and math.hypot(w, x, y, z) > 0.5:
             # Roll and pitch are to the horizon. Yaw is from the nose, unless a flag says from north.
             from_north = message.flags & 64 or (message.flags & 16 and not message.flags & 32)
@@ -100,7 +105,8 @@ class Telemetry:
 
     def _reckon(self, when: float) -> Vector:
         then, north, east, down = self.positions[-1]
-        (vn, ve, vd), dt = self.velocity, when - then
+        vn, ve, vd = self.velocity
+        dt = when - then
         return north + vn * dt, east + ve * dt, down + vd * dt
 
     def _add_position(self, when: float, position: Vector, velocity: Vector) -> None:
@@ -138,7 +144,8 @@ class Telemetry:
 
     def beam_length(self, now: float) -> float | None:
         """Metres straight down now, by the rangefinder, which ArduCopter reports even when it is out of range."""
-        beam, body = self.get("DISTANCE_SENSOR", now, 0.4), self.get("ATTITUDE", now)
+        beam = self.get("DISTANCE_SENSOR", now, 0.4)
+        body = self.get("ATTITUDE", now)
         if (
             not (beam and body and self.positions)
             or beam.signal_quality == 1

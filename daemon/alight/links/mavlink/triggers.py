@@ -6,7 +6,8 @@ from ...records import Answer, Request
 from .wire import Message, mavlink
 
 COMPONENT = mavlink.MAV_COMP_ID_ONBOARD_COMPUTER
-SWITCH_ON, SWITCH_OFF = 1700, 1300  # microseconds
+SWITCH_ON = 1700  # microseconds
+SWITCH_OFF = 1300
 SWITCH_SECONDS = 0.15  # that it must stay on, so that one bad RC frame lands nothing
 RETRY_SECONDS = 15.0
 RESULTS = {
@@ -29,7 +30,8 @@ class CommandTrigger:
 
     def __init__(self) -> None:
         self._running: Message | None = None
-        self._first_sent, self._result = -math.inf, mavlink.MAV_RESULT_IN_PROGRESS
+        self._first_sent = -math.inf
+        self._result = mavlink.MAV_RESULT_IN_PROGRESS
 
     def read(self, command: Message, now: float) -> Request | Message:
         """The request that a command makes, or else the acknowledgement that settles it."""
@@ -56,7 +58,8 @@ class CommandTrigger:
         return [acknowledge(self._running, mavlink.MAV_RESULT_IN_PROGRESS)] if self._running else []
 
     def finish(self, landed: bool) -> list[Message]:
-        running, self._running = self._running, None
+        running = self._running
+        self._running = None
         if running is None:
             return []
         self._result = mavlink.MAV_RESULT_ACCEPTED if landed else CANCELLED
@@ -74,7 +77,9 @@ class SwitchTrigger:
         if value is None or not flying:
             self._state = "on" if flying and self._state == "on" else "unknown"
         elif value < SWITCH_OFF:
-            was_on, self._state, self._on_since = self._state == "on", "off", None
+            was_on = self._state == "on"
+            self._state = "off"
+            self._on_since = None
             return "cancel" if was_on else None
         elif value <= SWITCH_ON:
             self._on_since = None

@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 Message = Any  # one of pymavlink's generated classes
 RETRY_SECONDS = 0.5
 PARSE_SECONDS = 0.005  # of each tick, so that a flood or noise cannot hold it up
-MOST_DATAGRAM, SLICE = 4096, 256  # bytes
+MOST_DATAGRAM = 4096  # bytes
+SLICE = 256  # bytes
 SIGNING_EPOCH = 1_420_070_400  # 2015, from when signatures count in units of 10 microseconds
 
 
@@ -33,7 +34,8 @@ class Wire(Protocol):
 
 class Port:
     def __init__(self, settings: Mavlink) -> None:
-        self._settings, self.url = settings, settings.url or ""
+        self._settings = settings
+        self.url = settings.url or ""
         network = re.fullmatch(r"(udp|udpin|udpout|tcp):(?://)?([^:]+):(\d{1,5})", self.url)
         if not (self.url.startswith("/dev/") or (network and int(network[3]) < 65536)):
             raise UserError(
@@ -42,13 +44,16 @@ class Port:
         self._kind = network[1] if network else "serial"
         self._channel: socket.socket | serial.Serial | None = None
         self._peer: tuple[str, int] | None = None
-        self._retry_at, self._unread, self._system = 0.0, b"", settings.system
+        self._retry_at = 0.0
+        self._unread = b""
+        self._system = settings.system
         self.problem: str | None = None
         self._codec = mavlink.MAVLink(self)
         self._codec.robust_parsing = True
         if settings.key:
             signing = self._codec.signing
-            signing.secret_key, signing.sign_outgoing = hashlib.sha256(settings.key.encode()).digest(), True
+            signing.secret_key = hashlib.sha256(settings.key.encode()).digest()
+            signing.sign_outgoing = True
         try:
             self._address = (socket.gethostbyname(network[2]), int(network[3])) if network else ("", 0)
             if self._kind in ("udp", "udpin"):
@@ -80,7 +85,8 @@ class Port:
         if self.problem is None:
             log.warning("MAVLink %s: %s. Still trying", self.url, error.strerror or error)
         self.close()
-        self.problem, self._retry_at = str(error.strerror or error), time.monotonic() + RETRY_SECONDS
+        self.problem = str(error.strerror or error)
+        self._retry_at = time.monotonic() + RETRY_SECONDS
 
     def _read(self) -> bytes:
         if isinstance(self._channel, socket.socket):
@@ -98,7 +104,8 @@ class Port:
                 self._channel = self._open()
             until = time.thread_time() + PARSE_SECONDS
             while time.thread_time() < until and (data := self._unread or self._read()):
-                self.problem, self._unread = None, data[SLICE:]
+                self.problem = None
+                self._unread = data[SLICE:]
                 parsed = [m for m in self._codec.parse_buffer(data[:SLICE]) or () if m.get_msgId() >= 0]
                 beats = [m.get_srcSystem() for m in parsed if is_autopilot(m)]
                 self._system = self._system or next(iter(beats), None)
@@ -118,7 +125,8 @@ class Port:
         signing = self._codec.signing
         if signing.sign_outgoing:
             signing.timestamp = max(signing.timestamp, int((time.time() - SIGNING_EPOCH) * 100_000))
-        self._codec.srcSystem, self._codec.srcComponent = system, component
+        self._codec.srcSystem = system
+        self._codec.srcComponent = component
         self._codec.send(message)
 
     def write(self, data: bytes) -> None:
