@@ -203,7 +203,7 @@ def test_with_the_middle_of_the_picture_dead_it_still_watches_the_rest():
     field.usable = hidden(slice(7, 11), slice(14, 18))
     field.trigger().until(Phase.DESCEND).run(1)
     assert field.landing.reason is Reason.LANDING_UNSEEN
-    person = field.position[:2] + (0, 3.5)
+    person = np.add(field.position[:2], (0, 3.5))
     field.people.append(person)
     field.until(Phase.ABORT, Phase.WAIT, seconds=2).until(*ENDS)
     assert (field.landing.reason, field.height < 3) == (Reason.LANDING_UNSEEN, True)

@@ -251,8 +251,10 @@ def _validate(values: dict[str, Any], kind: type[T], origin: object) -> T:
     except msgspec.ValidationError as error:
         problem, _, place = str(error).replace("`", "").partition(" - at $.")
         if unknown := re.fullmatch("Object contains unknown field (.*)", problem, re.DOTALL):
-            raise UserError(f"{origin}: unknown key {place}{'.' * bool(place)}{unknown[1]}") from error
-        raise UserError(f"{origin}: {place}{': ' * bool(place)}{problem}") from error
+            key = f"{place}.{unknown[1]}" if place else unknown[1]
+            raise UserError(f"{origin}: unknown key {key}") from error
+        where = f"{origin}: {place}" if place else origin
+        raise UserError(f"{where}: {problem}") from error
 
 
 def read_toml(path: Path | None, kind: type[T], settings: Sequence[str] = ()) -> T:

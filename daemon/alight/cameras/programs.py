@@ -49,7 +49,7 @@ def _pipeline(camera: Camera) -> list[str]:
     if camera.kind == "csi":
         width, height = camera.size
         sensor = camera.source.partition(":")[2] or "0"
-        shutter = [f'exposuretimerange="{SHUTTER}"'] * camera.short_shutter
+        shutter = [f'exposuretimerange="{SHUTTER}"'] if camera.short_shutter else []
         caps = f"video/x-raw(memory:NVMM),width={width},height={height},framerate={FPS}/1"
         rest = f"! {caps} ! nvvidconv ! video/x-raw,format=I420"
         return ["nvarguscamerasrc", f"sensor-id={sensor}", *shutter, *rest.split()]
@@ -70,7 +70,9 @@ def command(camera: Camera) -> list[str]:
             raise UserError(f"camera.size for a Pi camera must be even, with a width that is a multiple of {STRIDE}")
         words = f"{LIBCAMERA} --camera {camera.source.partition(':')[2] or 0} --nopreview --timeout 0 --verbose 0"
         words += f" --codec yuv420 --width {camera.size[0]} --height {camera.size[1]} --framerate {FPS} --flush"
-        found = (words + " --exposure sport" * camera.short_shutter).split()
+        if camera.short_shutter:
+            words += " --exposure sport"
+        found = words.split()
         package = "rpicam-apps-lite"
     else:
         found = [GSTREAMER, "-q", *_pipeline(camera), *TO_PIPE.split()]
@@ -110,7 +112,9 @@ class Program:
             count = os.readv(self._pipe, [view]) if self._pipe in ready else 0
             if not count and (not said or time.monotonic() > self._due):
                 blamed = re.search("(?i).*(error|erroneous).*", self._said.decode(errors="replace"))
-                raise Failure(blamed[0][:200] if blamed else "it stopped" if ready else "its read hangs")
+                if blamed:
+                    raise Failure(blamed[0][:200])
+                raise Failure("it stopped" if ready else "its read hangs")
             view = view[count:]
 
     def _line(self) -> bytes:

@@ -51,7 +51,7 @@ def _from_program(words: list[str], camera: Camera, first_seconds: float) -> Ite
         with contextlib.closing(programs.Program(words, first_seconds)) as program:
             yield from ((pixels, 0.0) for pixels in program.pictures(camera.size))
     except programs.Failure as failure:
-        needed = [*Path("/dev/dma_heap").glob("*"), *Path("/dev").glob("media*")] * (camera.kind == "csi")
+        needed = [*Path("/dev/dma_heap").glob("*"), *Path("/dev").glob("media*")] if camera.kind == "csi" else []
         raise programs.Failure(devices.denied(*needed) or str(failure)) from None
 
 
@@ -82,7 +82,7 @@ def _again_and_again(camera: Camera) -> Iterator[Frame | None]:
             if reported is None:
                 log.warning("no frames from camera %s: %s. Still trying", camera.name, failure)
             reported = failure
-            failures = failures + 1
+            failures += 1
         yield None
         time.sleep(RETRY_SECONDS)
 

@@ -56,6 +56,8 @@ def check(config: Config) -> Iterator[Finding]:
     sensors = board.Sensors()
     found = "no sensor" if sensors.temperature is None else f"{sensors.temperature:.0f} degrees"
     if sensors.throttled or (sensors.temperature or 0) >= config.hot:
-        yield Finding("heat", "fail", found + ", throttled" * bool(sensors.throttled), "Cool it, and check its supply")
+        if sensors.throttled:
+            found += ", throttled"
+        yield Finding("heat", "fail", found, "Cool it, and check its supply")
     else:
         yield Finding("heat", "ok", found)

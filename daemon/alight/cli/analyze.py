@@ -95,8 +95,10 @@ class Analysis:
 
     def _pictures(self, frame: Frame, vision_result: VisionResult, vision: Vision, role: Role) -> Iterator[Array]:
         found = vision_result.detections
-        raised = sorted({alert.kind for alert in role.active.values()})
-        alerts = ["crowd"] * bool(found.crowd.present) if frame.still else raised
+        if frame.still:
+            alerts = ["crowd"] if found.crowd.present else []
+        else:
+            alerts = sorted({alert.kind for alert in role.active.values()})
         yield draw.annotate(frame.picture, found, alerts, not frame.still)
         if found.camera == "ground":
             risk = risk_picture(vision.seen, self._detector.capabilities, frame.size)

@@ -72,7 +72,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
                 recorder.recording = (
                     aircraft.flying and aircraft.position is not None and -aircraft.position[2] > LEAST_HEIGHT
                 )
-                flown = flown + min(now - heard, 1) * recorder.recording
+                flown += min(now - heard, 1) * recorder.recording
                 heard = now
                 progress.update(int(flown) - progress.n)
             elif now - heard > PATIENCE:

@@ -44,10 +44,10 @@ def annotate(picture: Array, found: Detections, alerts: list[str], tracks: bool 
         x0, y0, x1, y1 = (round(value * zoom) for value in each.box)
         colour = {"person": PERSON, "drone": DANGER}.get(each.label, OTHER)
         if found.camera == "sky" or each.label not in GROUND_LABELS:  # a box that touched a small thing would hide it
-            x0 = x0 - 4
-            y0 = y0 - 4
-            x1 = x1 + 4
-            y1 = y1 + 4
+            x0 -= 4
+            y0 -= 4
+            x1 += 4
+            y1 += 4
             words = f"{each.label} {each.track}" if tracks and each.track else each.label
             text(picture, words, (x0 + 2, y0 - 7 if y0 > 24 else y1 + 16), WHITE, 0.5 * unit)
         elif tracks and each.track and y1 - y0 > 28 * unit:

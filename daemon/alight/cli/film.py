@@ -31,7 +31,7 @@ def _decode(content: bytes, flags: int = cv2.IMREAD_COLOR) -> Array:
 
 def _annotated(preview: Preview, size: tuple[int, int]) -> Array:
     picture = cv2.resize(_decode(preview.data), size, interpolation=cv2.INTER_AREA)
-    return draw.annotate(picture, preview.found, ["crowd"] * bool(preview.found.crowd.present))
+    return draw.annotate(picture, preview.found, ["crowd"] if preview.found.crowd.present else [])
 
 
 def _map(chart: Chart | None, colour: draw.Colour) -> Array:

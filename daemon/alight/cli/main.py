@@ -86,7 +86,9 @@ def build_parser() -> Parser:
         command.set_defaults(module=module or name)
         command.add_argument("-c", "--config", metavar="FILE", type=Path, help="a TOML config file")
         command.add_argument("--set", metavar="KEY=VALUE", action="append", default=[], help="override a config key")
-        for option in options + ("--input-size",) * ("--model" in options):
+        if "--model" in options:
+            options += ("--input-size",)
+        for option in options:
             command.add_argument(option, **OPTIONS[option])
         return command
 

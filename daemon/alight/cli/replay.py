@@ -33,8 +33,8 @@ def _check(flight: Log, args: argparse.Namespace, config: Config) -> int:
     differing = 0
     last = -1.0
     for difference in recheck(flight, config if args.config else flight.config(args.set)):
-        ticks = ticks + 1
-        differing = differing + bool(difference)
+        ticks += 1
+        differing += bool(difference)
         if difference and args.json:
             print(msgspec.json.encode(difference).decode())
         elif difference:

@@ -54,14 +54,15 @@ class Survey:
         found = self._detector(frame.picture, self._least)
         capabilities = self._detector.capabilities
         missed = set()
-        name = frame.source + f" at {frame.time:.0f} s" * (not frame.still)
-        self.pictures = self.pictures + 1
-        why = "no position" if shot is None else None if shot.placeable else "no height"
-        if (
-            shot
-            and not why
-            and (seen := on_ground(np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * frame.size, frame.size, shot))
-        ):
+        name = frame.source if frame.still else f"{frame.source} at {frame.time:.0f} s"
+        self.pictures += 1
+        why = None
+        corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * frame.size
+        if shot is None:
+            why = "no position"
+        elif not shot.placeable:
+            why = "no height"
+        elif seen := on_ground(corners, frame.size, shot):
             self.atlas.cover(seen[0])
         for box in found.boxes:
             label = capabilities.labels[int(box[5])]

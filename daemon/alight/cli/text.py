@@ -28,7 +28,8 @@ def describe(message: dict[str, Any]) -> str:
             frame = "" if message["frame"] is None else f" ({message['source']} frame {message['frame']})"
             if message["bearing"] is not None:
                 where += f", bearing {message['bearing']:.0f}, elevation {message['elevation']:.0f}"
-                where += ", closing" * bool(message["closing"])
+                if message["closing"]:
+                    where += ", closing"
             return f"alert {message['id']}: {message['kind']} {message['state']}{where}{frame}"
         case {"topic": "gimbal", "pitch": None}:
             return "gimbal released"
@@ -42,7 +43,9 @@ def describe(message: dict[str, Any]) -> str:
             why = message["blind"] or (f"contact in {message['contact']:.1f} s" if message["contact"] else "no contact")
             return f"advice: forward {forward:.1f} m/s, right {right:.1f} m/s, turn {yaw:.0f} degrees/s; {why}"
         case {"topic": "passage"}:
-            outcome = "COLLIDED" if message["collided"] else "reached the goal" if message["reached"] else "GAVE UP"
+            outcome = "reached the goal" if message["reached"] else "GAVE UP"
+            if message["collided"]:
+                outcome = "COLLIDED"
             return f"run {message['seed']}: {outcome} after {message['seconds']} s, clearance {message['clearance']} m"
         case {"topic": "summary"}:
             alerts = (f"{kind} {number} {state}" for number, kind, state, _ in message["alerts"])

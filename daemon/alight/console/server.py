@@ -64,7 +64,8 @@ class Server:
             except (OSError, OverflowError) as error:
                 if not (any_port and getattr(error, "errno", None) == errno.EADDRINUSE):
                     raise UserError(f"cannot listen on {settings.listen}: {error}; set console.listen") from error
-        log.info("the console is at http%s://%s:%d/", "s" * bool(self._tls), host, self._socket.getsockname()[1])
+        scheme = "https" if self._tls else "http"
+        log.info("the console is at %s://%s:%d/", scheme, host, self._socket.getsockname()[1])
 
     @web.middleware
     async def _guard(

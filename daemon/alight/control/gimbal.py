@@ -49,7 +49,9 @@ class GimbalState(Record, frozen=True):
     @property
     def camera(self) -> str | None:
         """The camera whose pictures move the gimbal."""
-        return "ground" if self.landing else self.chase.camera if self.chase else None
+        if self.landing:
+            return "ground"
+        return self.chase.camera if self.chase else None
 
 
 class Sighting(Record, frozen=True):
@@ -116,7 +118,7 @@ def _aim(
     ahead = min(inputs.now - chase.seen + settings.lag, COAST_SECONDS)
     x, y, z = (at + speed * ahead for at, speed in zip(chase.direction, chase.speed, strict=True))
     pitch, yaw = pitch_and_yaw((x, y, z), inputs.heading)
-    pitch = pitch - mount[0]
+    pitch -= mount[0]
     yaw = wrap(yaw - mount[1])
     reach = settings.rate * min(inputs.now - state.time, LONGEST_TICK)
 
@@ -180,7 +182,8 @@ def _wish(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> tuple
     elif chase:
         if state.chase is None:
             state = replace(state, aim=inputs.pointing or state.aim)
-        commands += [TakeGimbal()] * (state.chase is None or chase.since != state.chase.since)
+        if state.chase is None or chase.since != state.chase.since:
+            commands.append(TakeGimbal())
         state = replace(state, aim=_aim(state, chase, inputs, settings, inputs.mount))
         commands.append(Aim(*state.aim))
     elif state.landing and inputs.watches_sky and not inputs.taken_over:

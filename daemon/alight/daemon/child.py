@@ -174,8 +174,10 @@ class Parent:
 
     def ring(self, news: VisionResult | Pictures | None = None) -> None:
         """Hand something over, or with nothing just say that the model is loaded and the loop turns."""
-        if news:
-            name = "pictures" if isinstance(news, Pictures) else "carried" if news.detections.carried else "sights"
+        if isinstance(news, Pictures):
+            self._slots["pictures"].write(msgspec.msgpack.encode(news))
+        elif news:
+            name = "carried" if news.detections.carried else "sights"
             self._slots[name].write(msgspec.msgpack.encode(news))
         with contextlib.suppress(BlockingIOError, BrokenPipeError):
             os.write(self._bell, b"!")

@@ -47,7 +47,8 @@ class Following:
         turn = sample(telemetry.gimbal, time) if telemetry else None
         if turn is None:
             told = sample(self._commanded, time - self._settings.lag)
-            pitch, yaw = (0.0, 0.0) if not self._control else self.state.aim if told is None else told
+            aim = self.state.aim if told is None else told
+            pitch, yaw = aim if self._control else (0.0, 0.0)
             return Carriage(rotation(0, math.radians(pitch), math.radians(yaw + (heading or 0))), heading)
         return Carriage(from_quaternion(turn), heading)
 
@@ -84,7 +85,7 @@ class Following:
         if not self._asked:
             return None
         asked, reply = self._asked.popleft()
-        idle = "; watch only, so the gimbal will not move" * (not self._control)
+        idle = "" if self._control else "; watch only, so the gimbal will not move"
         if asked.stop or (asked.track is None and not landing):
             reply(Answer("done", "not following" if asked.stop else f"following any confirmed drone{idle}"))
             return "stop" if asked.stop else "auto"
@@ -107,7 +108,8 @@ class Following:
         chase = self.state.chase
         telemetry = self._telemetry
         body = telemetry.get("ATTITUDE", now) if telemetry else None
-        role = chase.camera if chase else "sky" if "sky" in self._cameras else next(iter(self._cameras))
+        usual_role = "sky" if "sky" in self._cameras else next(iter(self._cameras))
+        role = chase.camera if chase else usual_role
         heading = math.degrees(body.yaw) if body and self._cameras[role].live else 0.0
         turn = sample(telemetry.gimbal, now) if telemetry else None
         first = max(

@@ -2,6 +2,7 @@
 
 import statistics
 from collections import deque
+from typing import Literal
 
 from ..config import Config
 from ..links.board import Sensors
@@ -34,8 +35,8 @@ class Health:
         self._frames[role].append((now, now - captured))
 
     def tick(self, late_by: float) -> None:
-        self._ticks = self._ticks + 1
-        self._late = self._late + (late_by > LATE_SECONDS)
+        self._ticks += 1
+        self._late += late_by > LATE_SECONDS
 
     def cleared(self, alert: Alert, now: float) -> None:
         self._cleared.appendleft((now, alert))
@@ -68,8 +69,9 @@ class Health:
         problems = flight.problems(now)
         first = rates[self._config.camera.role]
         firmware = flight.autopilot.firmware if flight.autopilot and flight.aircraft else None
+        progress: Literal["ok", "starting"] = "ok" if all(self._frames.values()) else "starting"
         return Status(
-            health="degraded" if problems else "ok" if all(self._frames.values()) else "starting",
+            health="degraded" if problems else progress,
             problems=problems,
             fps=first.fps,
             latency=first.latency,

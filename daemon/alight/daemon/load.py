@@ -25,15 +25,25 @@ class LoadState(Record, frozen=True):
         return SHED[: self.level]
 
 
+def _strain(over: float, throttled: bool, work: float) -> str:
+    if over >= 0:
+        return "hot"
+    if throttled:
+        return "throttled"
+    return "slow" if work > SLOW_SECONDS else ""
+
+
 def step(state: LoadState, now: float, over: float, throttled: bool, work: float) -> LoadState:
     """`over` is degrees above the limit, and `work` the seconds from a ground frame's arrival to its result."""
-    reason = "hot" if over >= 0 else "throttled" if throttled else "slow" if work > SLOW_SECONDS else ""
+    reason = _strain(over, throttled, work)
     if bool(reason) != state.strained or (not reason and state.reason == "hot" and over > -COOLING):
         return replace(state, strained=bool(reason), since=now)
     if reason and state.level < len(SHED) and now - state.since >= SHED_AFTER:
         # If bringing something back was the cause, wait longer next time.
-        again = now - state.restored < 2 * state.wait
-        wait = min(2 * state.wait, LONGEST) if again else state.wait if state.level else RESTORE_AFTER
+        if now - state.restored < 2 * state.wait:
+            wait = min(2 * state.wait, LONGEST)
+        else:
+            wait = state.wait if state.level else RESTORE_AFTER
         return replace(state, level=state.level + 1, reason=reason, since=now, wait=wait, restored=NEVER)
     if not reason and state.level and now - state.since >= state.wait:
         return replace(state, level=state.level - 1, since=now, restored=now)

@@ -149,7 +149,7 @@ class Daemon:
 
     def _tick(self, now: float) -> None:
         flight = self.flight
-        self._ticks = self._ticks + 1
+        self._ticks += 1
         flight.tick(now)
         watched = self._outputs.bus.watched and "previews" not in self._health.shed
         recording = bool(self._outputs.log) and (flight.landing.under_way or now < self._pictures_until)

@@ -53,5 +53,5 @@ class Outputs:
         """Call once a second. It also makes again the segments of quiet topics, if they were deleted."""
         for topic in self._writers:
             self._share(topic, None)
-        found = ["shared memory cannot be written"] * bool(self._failing)
+        found = ["shared memory cannot be written"] if self._failing else []
         return found + ([f"flight log: {self.log.problem}"] if self.log and self.log.problem else [])

@@ -18,13 +18,20 @@ TEXTS = {
 MENTION_GAP = 2.0  # seconds between any two
 MENTION_AGAIN = 30.0  # seconds between repeats
 MOVED = 3.0  # metres
+LEVEL = 10.0  # degrees from the horizon, within which a drone is neither high nor low
 
 
 def alert_text(alert: Alert) -> str:
     if alert.bearing is None or alert.elevation is None:
-        return f"{alert.camera} " * (alert.kind == "camera_lost" and alert.camera != "ground") + TEXTS[alert.kind]
-    height = " high" if alert.elevation > 10 else " low" if alert.elevation < -10 else ""
-    return f"drone at {round(alert.bearing / 30) % 12 or 12} o'clock{height}" + ", closing" * bool(alert.closing)
+        names_the_camera = alert.kind == "camera_lost" and alert.camera != "ground"
+        return f"{alert.camera} {TEXTS[alert.kind]}" if names_the_camera else TEXTS[alert.kind]
+    hour = round(alert.bearing / 30) % 12 or 12
+    text = f"drone at {hour} o'clock"
+    if abs(alert.elevation) > LEVEL:
+        text += " high" if alert.elevation > 0 else " low"
+    if alert.closing:
+        text += ", closing"
+    return text
 
 
 class PilotMessages:
@@ -43,7 +50,8 @@ class PilotMessages:
         for alert in changed:
             if alert.kind != "drone":
                 raised = alert.state == "raised"
-                self.say("cleared: " * (not raised) + alert_text(alert), now, urgent=raised)
+                text = alert_text(alert)
+                self.say(text if raised else f"cleared: {text}", now, urgent=raised)
         # The pilot hears of each drone once, and once more if it starts to close.
         for alert in standing:
             news = alert.id, bool(alert.closing)

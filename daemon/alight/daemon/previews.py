@@ -67,4 +67,4 @@ class Previews:
         if keep:
             kept = [Preview(old.detections, old.time, _jpeg(image)) for old, image in self._earlier] + [preview]
             self._earlier.clear()
-        return Pictures([preview] * live, kept)
+        return Pictures([preview] if live else [], kept)

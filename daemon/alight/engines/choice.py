@@ -16,7 +16,8 @@ def preferred(config: Config) -> list[str]:
     """The runtimes to try, in order. Left to itself, alight takes the GPU once something has been built for it."""
     if config.engine != "auto":
         return [config.engine]
-    return ["tensorrt"] * any(cuda.cache().glob("*.plan")) + ["tflite"]
+    has_plans = any(cuda.cache().glob("*.plan"))
+    return ["tensorrt", "tflite"] if has_plans else ["tflite"]
 
 
 def open_engine(path: Path, content: bytes, runtime: str, config: Config, size: Size | None = None) -> Engine:

@@ -16,7 +16,14 @@ from .view import PROBES, View
 SPAN = 0.5  # seconds between the two frames of a pair
 LEAST_PAIRS = 20
 MOST_PAIRS = 150
-# The unknowns are fov, the mount (3), delay, and the ground's level.
+# Where each unknown stands in a guess
+FOV = 0
+MOUNT = slice(1, 4)
+DELAY = 4
+LEVEL = 5  # of the ground
+
+FOV_RANGE = 10, 140  # degrees
+DELAY_RANGE = 0, 0.6  # seconds
 STEPS = np.array([0.05, 0.05, 0.05, 0.05, 0.002, 0.02])
 MOST_DOUBT = np.array([2.0, 1.5, 1.5, 2.0, 0.02])
 MOST_ERROR = 0.01  # of the picture's width
@@ -62,23 +69,25 @@ class _Fit:
         self._sortie = sortie
         self._pairs = pairs
 
+    def _view(self, guess: Array, arrival: float) -> View | None:
+        sortie = self._sortie
+        position = sample(sortie.positions, arrival - guess[DELAY])
+        attitude = sample(sortie.attitudes, arrival - guess[DELAY])
+        if position is None or attitude is None:
+            return None
+        return View.of(position, from_quaternion(attitude), tuple(guess[MOUNT]), sortie.size, guess[FOV])
+
     def misses(self, guess: Array) -> Array:
         sortie = self._sortie
-        mount = tuple(guess[1:4])
         misses = []
         for start, end, moved in self._pairs:
-            poses = (
-                (sample(sortie.positions, t - guess[4]), sample(sortie.attitudes, t - guess[4])) for t in (start, end)
-            )
-            views = [
-                View.of(p, from_quaternion(a), mount, sortie.size, guess[0])
-                for p, a in poses
-                if p is not None and a is not None
-            ]
-            if len(views) < 2:
+            before = self._view(guess, start)
+            after = self._view(guess, end)
+            if before is None or after is None:
                 misses.append(np.full_like(moved, np.nan))
                 continue
-            expected = transform(views[1].from_ground(guess[5]), views[0].to_ground(PROBES * sortie.size, guess[5]))
+            places = before.to_ground(PROBES * sortie.size, guess[LEVEL])
+            expected = transform(after.from_ground(guess[LEVEL]), places)
             misses.append((expected - moved * sortie.size) / sortie.size[0])
         return np.asarray(np.nan_to_num(np.ravel(misses), nan=0.1))
 
@@ -91,7 +100,9 @@ class _Fit:
             slopes = np.column_stack([(self.misses(guess + step) - misses) * weights for step in np.diag(STEPS)])
             inverse = np.linalg.inv(slopes.T @ slopes + 1e-12 * np.eye(6))
             guess = guess - (inverse @ slopes.T @ (misses * weights)).clip(-200, 200) * STEPS
-            guess[0], guess[4], guess[5] = np.clip(guess[0], 10, 140), np.clip(guess[4], 0, 0.6), max(guess[5], lowest)
+            guess[FOV] = np.clip(guess[FOV], *FOV_RANGE)
+            guess[DELAY] = np.clip(guess[DELAY], *DELAY_RANGE)
+            guess[LEVEL] = max(guess[LEVEL], lowest)
         miss = float(np.median(np.abs(self.misses(guess))))
         # The probes of one pair share its errors, so they count as one measurement.
         return miss, guess, np.sqrt(np.diag(inverse) * len(PROBES)) * STEPS * 1.5 * miss
@@ -108,7 +119,7 @@ def calibrate(sortie: Sortie, camera: Camera) -> Calibration:
     miss, answer, doubt = fit.solve(min(tries, key=lambda each: each[0])[1], 8)
     if miss > MOST_ERROR:
         raise UserError("no camera explains this flight; fly over flat ground, with the camera looking down")
-    if (doubt[:5] > MOST_DOUBT).any():
+    if (doubt[:LEVEL] > MOST_DOUBT).any():
         raise UserError("the flight was too gentle to calibrate from; fly forwards, sideways and up, with brisk stops")
-    roll, pitch, yaw = (round(math.remainder(angle, 360), 1) for angle in answer[1:4])
-    return Calibration(round(float(answer[0]), 1), (roll, pitch, yaw), round(float(answer[4]), 3), miss)
+    roll, pitch, yaw = (round(math.remainder(angle, 360), 1) for angle in answer[MOUNT])
+    return Calibration(round(float(answer[FOV]), 1), (roll, pitch, yaw), round(float(answer[DELAY]), 3), miss)

@@ -33,7 +33,8 @@ class Sensors:
         before = self._overcurrents
         self._overcurrents = sum(_read(each) or 0 for each in self._events)
         signs = [(_read(each, 16) or 0) & PI_NOW for each in self._flags] + [_read(each) for each in self._brakes]
-        signs += [before is not None and self._overcurrents > before] * bool(self._events)
+        if self._events:
+            signs.append(before is not None and self._overcurrents > before)
         self.temperature = max(degrees, default=None)
         self.throttled = any(signs) if signs else None
 

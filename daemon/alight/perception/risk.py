@@ -26,11 +26,8 @@ def risk_picture(seen: Perceived, capabilities: ModelCapabilities, size: tuple[i
     terrain = cv2.resize(grid, seen.thumbnail.shape[1::-1])
     terrain[seen.thumbnail.max(2) < DARK] = 1
     risk = cv2.resize(cv2.convertScaleAbs(terrain, alpha=255), size)
-    boxes = seen.suspects[seen.suspects[:, 4] >= capabilities.thresholds.score] * (
-        *[size[0] / seen.frame.size[0]] * 4,
-        1,
-        1,
-    )
+    boxes = seen.suspects[seen.suspects[:, 4] >= capabilities.thresholds.score].astype(float)
+    boxes[:, :4] *= size[0] / seen.frame.size[0]
     for x0, y0, x1, y1, _, label in boxes.round().astype(int).tolist():
         cv2.rectangle(risk, (x0, y0), (x1, y1), 255, -1)
         if capabilities.labels[label] == "person":

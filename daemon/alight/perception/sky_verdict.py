@@ -89,7 +89,8 @@ class Judge:
         past.shape = each.shape
         label = self._label(past.evidence)
         shown = float(np.interp(each.size, (SMALL, 2 * SMALL), (1, CLOSE))) if each.in_sky else 1
-        share = LESSER if not self._drone[label] else QUICK if quick else shown
+        drone_share = QUICK if quick else shown
+        share = drone_share if self._drone[label] else LESSER
         least = self._least * share * (HOLD if past.reported == label else 1)
         past.reported = label if past.presence >= least * past.chances else None
         return label

@@ -59,10 +59,13 @@ def _candidates(
     for transposed, (count, values) in (False, shape), (True, shape[::-1]):
         if _cells(size, count, 3) is not None and values > 5:
             found.append(("yolov5", transposed, values - 5))
-        if _cells(size, count, 1) is not None:
-            found += [("yolov8", transposed, values - 4)] * (values > 4)
-            found += [("yolox", transposed, values - 5)] * (values > 5 and "imgsz" not in metadata)
-    return found or [("end-to-end", False, None)] * (shape[1] == 6)
+        if _cells(size, count, 1) is not None and values > 4:
+            found.append(("yolov8", transposed, values - 4))
+            if values > 5 and "imgsz" not in metadata:
+                found.append(("yolox", transposed, values - 5))
+    if not found and shape[1] == 6:
+        found.append(("end-to-end", False, None))
+    return found
 
 
 def _where(path: Path) -> str:
@@ -86,7 +89,7 @@ def identify(
         raise UserError(f"model {path}: an output of {tables[0]} is not {notes.layout}, which is set {_where(path)}")
     fitting = [each for each in readings if each[2] == (len(names) if names else COCO_COUNT) or (names and not each[2])]
     if not fitting:
-        could_be = " or ".join(f"{family}{f' with {n} classes' * bool(n)}" for family, _, n in readings)
+        could_be = " or ".join(f"{family} with {n} classes" if n else family for family, _, n in readings)
         has = f"has {len(names)} class names" if names else "has no class names"
         raise UserError(f"model {path} is {could_be}, but {has}: list them as `names` {_where(path)}")
     family, transposed, _ = fitting[0]

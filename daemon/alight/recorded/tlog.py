@@ -31,8 +31,8 @@ def _messages(data: mmap.mmap) -> Iterator[tuple[float, Message]]:
     while at + STAMP + 8 <= len(data) and noise < MOST_NOISE:
         head = data[at + STAMP : at + STAMP + 10]
         if head[0] not in (VERSION_1, VERSION_2) or data[at]:  # a time's first byte is 0 until the year 4253
-            at = at + 1
-            noise = noise + 1
+            at += 1
+            noise += 1
             continue
         new = head[0] == VERSION_2
         end = at + STAMP + head[1] + (12 + 13 * (head[2] & 1) if new else 8)

@@ -88,7 +88,7 @@ class Story:
                 self._tell(value, f"{value['kind']}: {value['state']}", _place(value["position"]) if raised else None)
             case {"topic": "landing", "state": state}:
                 self.outcome = state
-                self.aborts = self.aborts + (state == "abort")
+                self.aborts += state == "abort"
                 self._tell(
                     value, f"{state}: {value['reason']}", self.path[-1] if self.path and state in MARKED else None
                 )

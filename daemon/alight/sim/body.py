@@ -95,8 +95,8 @@ class Body:
         air = self._wind + self._gust.advance(dt, self._rng)
         self.velocity += (self._thrust + DRAG * (air - self.velocity)) * dt
         self.sink += limit((sink - self.sink) * 4, MOST_ACCELERATION).real * dt
-        self.place = self.place + self.velocity * dt
-        self.down = self.down + self.sink * dt
+        self.place += self.velocity * dt
+        self.down += self.sink * dt
         self.level -= (self.velocity * self.rise.conjugate()).real * dt
         if self.height <= 0:
             self.down = self.level

@@ -76,7 +76,7 @@ def traverse(seed: int, config: Config, detector: Detector) -> Passage:
         turning += (math.radians(advice.angular[2]) - turning) * STEP / TURN_LAG
         place = place + velocity * STEP
         heading = heading + turning * STEP
-        step = step + 1
+        step += 1
         least = min(least, field.clearance(place, height, radius))
     straight = min(field.clearance(complex(north), height, radius) for north in np.arange(0, LENGTH, 0.1))
     reached = least > 0 and abs(place - LENGTH) <= ARRIVED

@@ -163,7 +163,7 @@ class Rig:
         if (picture := self._picture()) is None:
             return
         arrival = self.time + self.board.delay
-        self._number = self._number + 1
+        self._number += 1
         if (spoiled := self.board.spoil(picture)) is not None:
             self._frames.append(
                 (arrival + self.board.work, Frame(spoiled, arrival - self.config.camera.delay, self._number, "sim"))

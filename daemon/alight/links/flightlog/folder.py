@@ -78,8 +78,8 @@ def make_room(folder: Path, most_bytes: float, lacking: float) -> None:
                 if file:
                     size = path.stat().st_size
                     path.unlink()
-                    excess = excess - size
-                    lacking = lacking - size
+                    excess -= size
+                    lacking -= size
 
 
 def _whole_length(file: BinaryIO, size: int) -> int:
@@ -93,7 +93,8 @@ def _whole_length(file: BinaryIO, size: int) -> int:
         opcode, length = PREFIX.unpack(file.read(PREFIX.size))
         if end + PREFIX.size + length > size or not (opcode in IN_DATA or end == len(MAGIC)):
             break
-        chunks += [end] * (opcode == CHUNK)
+        if opcode == CHUNK:
+            chunks.append(end)
         end += PREFIX.size + length
     # A power cut can leave a record of the right length with the wrong bytes in it.
     for start in reversed(chunks):
@@ -110,12 +111,11 @@ def mend(folder: Path) -> None:
     """Give each unfinished log its ending, without which Foxglove and the mcap library refuse it."""
     for _, _, path in logs(folder):
         with _unless_in_use(path) as file:
-            size = file.seek(0, os.SEEK_END) if file else 0
-            if (
-                file
-                and size > len(MAGIC)
-                and os.pread(file.fileno(), 8, size - 8) != MAGIC == os.pread(file.fileno(), 8, 0)
-            ):
+            if file is None:
+                continue
+            size = file.seek(0, os.SEEK_END)
+            begun = size > len(MAGIC) and os.pread(file.fileno(), len(MAGIC), 0) == MAGIC
+            if begun and os.pread(file.fileno(), len(MAGIC), size - len(MAGIC)) != MAGIC:
                 end = _whole_length(file, size)
                 file.truncate(end)
                 file.seek(end)

@@ -127,7 +127,7 @@ class FlightLog:
 
     def add(self, topic: str, value: object) -> None:
         """The value must not change afterwards."""
-        self._count = self._count + 1
+        self._count += 1
         picture = isinstance(value, Preview)
         if len(self._waiting) < MOST_WAITING and not (
             picture and self._pictures_in - self._pictures_out > MOST_PICTURES

@@ -112,7 +112,7 @@ class Autopilot:
             return
         armed = bool(heartbeat.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
         again = self.beats % RECHECK_BEATS == 0 or armed != self.armed
-        self.beats = self.beats + 1
+        self.beats += 1
         self.armed = armed
         # A ground station can reset the rates, and a request can be lost.
         if again or self.beats == 3 or self.telemetry.get("LOCAL_POSITION_NED", now) is None:

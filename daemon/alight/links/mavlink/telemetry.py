@@ -66,8 +66,8 @@ class Telemetry:
         if self._clock and its < self._clock[-1][0] - 2:
             self._clock.clear()
             self.origin = None
-            self.epoch = self.epoch + 1
-            self.reboots = self.reboots + 1
+            self.epoch += 1
+            self.reboots += 1
         self._clock.append((its, now - its))
         return float(its + min(offset for _, offset in self._clock))
 

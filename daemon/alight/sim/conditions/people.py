@@ -40,7 +40,8 @@ def _ranks(stage: Stage, rows: int, abreast: int, spacing: float, disorder: floa
     row, file = np.indices((rows, abreast)).reshape(2, -1)
     block = row - (rows - 1) / 2 + 1j * (file - (abreast - 1) / 2)
     turned = block * spacing * np.exp(1j * stage.rng.uniform(0, math.tau))
-    return np.column_stack([turned.real, turned.imag]) + stage.rng.normal(0, disorder, (len(block), 2))
+    jitter = stage.rng.normal(0, disorder, (len(block), 2))
+    return np.asarray(np.column_stack([turned.real, turned.imag]) + jitter)
 
 
 def walk_in(stage: Stage) -> None:
