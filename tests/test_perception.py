@@ -8,7 +8,7 @@ from alight import alerts
 from alight._core import Tracker
 from alight.geometry.view import View, rotation
 from alight.perception.crowd import counted
-from alight.perception.motion import camera_motion, rescale, thumbnails, transform
+from alight.perception.motion import camera_motion, match_points, points_within, rescale, thumbnails, transform
 from alight.perception.oddities import OddityCheck, shadows
 from alight.sim.actors import Actor
 from alight.sim.ground import Ground, draw_park
@@ -121,6 +121,28 @@ def test_a_thing_lying_still_is_unexplained(lawn, kind):
     found = oddities(lawn, [Actor(kind, np.array([0.5, 0]), 1, 0, lying=True)])
     assert found.unexplained[40:50, 75:85].sum() > 8
     assert not found.moving.any()
+
+
+@pytest.mark.parametrize("metres", [1, 3])
+def test_a_red_square_on_grass_is_unexplained_all_over(metres):
+    picture = np.full((90, 160, 3), (58, 122, 86), np.uint8)
+    half = round(metres / 0.2 / 2)
+    square = np.s_[45 - half : 45 + half, 80 - half : 80 + half]
+    picture[square] = 40, 40, 200
+    assert OddityCheck()(picture, 0.0, None, 0.2).unexplained[square].mean() > 0.9
+
+
+def test_the_ground_is_followed_in_the_part_of_a_picture_that_lives(lawn):
+    views = view(0), view(0.8)
+    before, after = (thumbnails(render(lawn, [], each, 0)[0], 4)[1] for each in views)
+    before[30:] = after[30:] = 75
+    living = np.zeros(before.shape, bool)
+    living[:30] = True
+    motion = match_points(before, after, points_within(living)).homography()
+    pixels = np.array([(100.0, 40), (500, 70)])
+    expected = transform(views[1].from_ground(0), views[0].to_ground(pixels, 0))
+    np.testing.assert_allclose(transform(rescale(motion, 640, 360), pixels), expected, atol=2)
+    assert points_within(np.ones(before.shape, bool)) is None
 
 
 @pytest.mark.parametrize("colour", [(80, 77, 76), (58, 122, 86), (158, 168, 174)])

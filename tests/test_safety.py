@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from alight.config import Config, Landing
 from alight.landing.assessment import Veto
+from alight.landing.height import HeightEstimator
 from alight.landing.state import HOLDING, Phase, Reason
-from alight.records import Blindness
+from alight.records import Aircraft, Blindness
 
 from .field import ENDS, GRID, LAWN, TICK, TREES, Field, shows
 
@@ -234,3 +235,25 @@ def test_an_abort_from_the_last_moment_stays_above_head_height():
     field.people.append(field.position[:2] + 0.3)
     field.until(Phase.WAIT)
     assert min(-position[2] for _, _, position in field.track) > 1.9
+
+
+def test_a_position_that_wanders_in_a_hover_does_not_lose_the_height():
+    estimate = HeightEstimator(doubt=0.3)
+    for tick in range(1000):
+        place = 0.8 * math.sin(tick / 10), 0.0, -3.0
+        estimate.hear(tick / 25, Aircraft(True, "guided", place), open_below=True)
+    assert estimate.height(-3.0) == 3.0
+    estimate.hear(41.0, Aircraft(True, "guided", (30.0, 0.0, -3.0)), open_below=True)
+    assert estimate.height(-3.0) is None
+
+
+def test_once_the_position_is_back_the_landing_is_led_away_from_a_person():
+    field = flying().trigger().until(Phase.DESCEND).run(1)
+    field.positioned = False
+    field.run(2)
+    assert field.mode == "land"
+    field.positioned = True
+    person = field.position[:2] + 0.5
+    field.people.append(person)
+    field.until(Phase.LANDED)
+    assert math.dist(field.position[:2], person) > 3

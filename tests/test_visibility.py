@@ -1,9 +1,13 @@
 """Blindness is regional: each fault of a picture makes its own pixels unseen, and no others."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
+from alight.geometry.view import View
+from alight.landing.freeze import FreezeCheck
 from alight.perception.visibility import StaleBlocks, legible
 
 METRES_A_PIXEL = 0.15
@@ -46,3 +50,14 @@ def test_a_frozen_picture_is_stale_under_a_ticking_overlay():
 def test_a_block_that_a_codec_repeats_for_a_moment_is_not_stale():
     stale_blocks = StaleBlocks()
     assert not any(stale_blocks(lawn(frame // 4), frame / 30).any() for frame in range(30))
+
+
+@pytest.mark.parametrize(("speed", "slide", "frozen"), [(2.0, 0.0, True), (2.0, 0.012, False), (0.0, 0.0, False)])
+def test_a_picture_is_frozen_only_if_it_stands_still_while_the_aircraft_moves(speed, slide, frozen):
+    check = FreezeCheck()
+    request = SimpleNamespace(aircraft=None, ground_level=0.0, level_confirmed=True)
+    seen = SimpleNamespace(motion=np.array([[1, 0, 0], [0, 1, slide], [0, 0, 1]]))
+    views = [
+        View.of(np.array([speed * frame / 5, 0, -20]), np.eye(3), (0, -90, 0), (640, 360), 80) for frame in range(9)
+    ]
+    assert [check(seen, view, request) for view in views][-1] == frozen

@@ -6,10 +6,12 @@ from ..records import Blindness
 from .altitudes import least_travel_height
 from .assessment import LASTING, LIVING
 from .deadlines import LEAST_SECONDS, OVERTIME
+from .setpoints import LAST_LOOK_SECONDS
 from .situation import ALTITUDE_TOLERANCE, SAME_PLACE, Situation
 from .state import Phase, Reason
 
 NO_POSITION_SECONDS = 0.8  # less than either autopilot waits for a setpoint
+POSITION_GONE_SECONDS = 5.0
 FLICKER_SECONDS = 0.5  # of blindness, which pause a descent but do not end it
 BLIND_SECONDS = 6.0  # to wait for sight to come back,
 DITCHING_BLIND_SECONDS = 2.0  # or when time is short
@@ -36,6 +38,11 @@ def on_the_ground(s: Situation) -> bool:
 
 def position_lost(s: Situation) -> bool:
     return s.now - s.state.positioned_at > NO_POSITION_SECONDS
+
+
+def position_lost_and_steerable(s: Situation) -> bool:
+    """The autopilot has to land, but the position may be back in time to lead it away from people."""
+    return position_lost(s) and s.aircraft.can_steer
 
 
 def failsafe(s: Situation) -> bool:
@@ -209,7 +216,12 @@ def descent_stopped(s: Situation) -> bool:
 
 def height_unknown(s: Situation) -> bool:
     unconfirmed = _low(s) and s.now - s.state.sinking_at > STOPPED_SECONDS
-    return s.blindness is None and (s.height is None or unconfirmed)
+    return s.blindness is None and s.aircraft.position is not None and (s.height is None or unconfirmed)
+
+
+def low_late_and_height_unknown(s: Situation) -> bool:
+    """The last look found nobody, and going round again would only end the same way."""
+    return height_unknown(s) and s.settling and s.state.last_look_seconds > LAST_LOOK_SECONDS
 
 
 # After an abort, or blindness
@@ -240,6 +252,10 @@ def waited_in_vain(s: Situation) -> bool:
 
 
 # Steering the autopilot's own landing
+
+
+def position_stays_lost(s: Situation) -> bool:
+    return s.now - s.state.positioned_at > POSITION_GONE_SECONDS
 
 
 def steering_time_spent(s: Situation) -> bool:

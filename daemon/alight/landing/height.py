@@ -16,6 +16,7 @@ from .rangefinder import Rangefinder
 UNKNOWN = 100.0  # metres of doubt before any measurement
 LEAST_DOUBT = 0.1
 ROUGHNESS = 0.1  # square metres of doubt gained for each metre flown
+NEW_GROUND = 2.0  # metres; a hover that wanders by less stays over the same ground
 GATE = 3.0  # standard deviations within which two values agree
 BEAM_DOUBT = 0.15  # metres
 CANOPY_DOUBT = 0.5  # of the beam's length: over a tree or a roof it finds the top, which is not where people stand
@@ -58,9 +59,7 @@ class HeightEstimator(Struct):
         if aircraft.position is None:
             return
         down = aircraft.position[2]
-        if self.place:
-            self.doubt = math.sqrt(self.doubt**2 + ROUGHNESS * math.dist(aircraft.position[:2], self.place))
-        self.place = aircraft.position[:2]
+        self._cross_ground(aircraft.position[:2])
         if not aircraft.flying:
             self._adopt(now, Measurement(down + LENS_HEIGHT, RESTING_DOUBT))
             return
@@ -96,6 +95,12 @@ class HeightEstimator(Struct):
         self.place = self.dissent = None
         self.rangefinder.shift(down)
         self.parallax.key = None
+
+    def _cross_ground(self, here: Point) -> None:
+        flown = math.dist(here, self.place or here)
+        if self.place is None or flown >= NEW_GROUND:
+            self.doubt = math.sqrt(self.doubt**2 + ROUGHNESS * flown)
+            self.place = here
 
     def _hear_beam(self, now: float, level: float, down: float, open_below: bool) -> None:
         measured = Measurement(level, BEAM_DOUBT)

@@ -35,7 +35,8 @@ class Rule:
 RULES = (
     # Whatever fails, the aircraft comes down.
     Rule((*HOLDING, STEER, COMMIT), when.on_the_ground,   LANDED,   Reason.ON_THE_GROUND),
-    Rule((*HOLDING, STEER), when.position_lost,           COMMIT,   Reason.NO_POSITION),
+    Rule(HOLDING,    when.position_lost_and_steerable,    STEER,    Reason.NO_POSITION,      do.begin_steering),
+    Rule(HOLDING,    when.position_lost,                  COMMIT,   Reason.NO_POSITION),
     Rule(HOLDING,    when.failsafe,                       STEER,    Reason.FAILSAFE,         do.begin_steering),
     Rule(HOLDING,    when.cannot_hold,                    STEER,    Reason.CANNOT_HOLD,      do.begin_steering),
     Rule(HOLDING,    when.guided_refused,                 STEER,    Reason.GUIDED_REFUSED,   do.begin_steering),
@@ -66,6 +67,7 @@ RULES = (
     Rule((DESCEND,), when.at_commit_height_and_clear,     COMMIT,   Reason.STAND_CLEAR),
     Rule((DESCEND,), when.at_commit_height_unseen,        COMMIT,   Reason.LANDING_UNSEEN),
     Rule((DESCEND,), when.at_commit_height,               COMMIT,   Reason.LEAST_BAD),
+    Rule((DESCEND,), when.low_late_and_height_unknown,    COMMIT,   Reason.HEIGHT_UNKNOWN),
     Rule((DESCEND,), when.height_unknown,                 SEARCH,   Reason.HEIGHT_UNKNOWN,   do.give_up_site),
     Rule((DESCEND,), when.descent_stopped,                COMMIT,   Reason.DESCENT_STOPPED),
 
@@ -76,6 +78,7 @@ RULES = (
     Rule((WAIT,),    when.waited_in_vain,                 SEARCH,   None,                    do.give_up_site),
 
     # The autopilot is landing. It cannot be held, only led sideways, and only for so long.
+    Rule((STEER,),   when.position_stays_lost,            COMMIT,   Reason.NO_POSITION),
     Rule((STEER,),   when.steering_time_spent,            COMMIT,   Reason.OUT_OF_TIME),
     Rule((STEER,),   when.picture_and_motion_disagree,    COMMIT,   Reason.LANDING_BLIND),
     Rule((STEER,),   when.at_commit_height,               COMMIT,   Reason.STAND_CLEAR),
