@@ -1,4 +1,4 @@
-// The pixel loops of the unlearned check and the ground map. Pictures are packed, with three channels.
+// The pixel loops of the oddity check and the ground map. Pictures are packed, with three channels.
 #pragma once
 
 #include <cstddef>

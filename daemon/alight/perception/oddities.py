@@ -1,4 +1,4 @@
-"""The unlearned check: whatever moves, stands out of the ground plane, or differs from the ground around it.
+"""Finds whatever moves, stands out of the ground plane, or differs from the ground around it.
 
 It needs no name for a thing, so it catches what the network was never taught. It works on thumbnails.
 """
