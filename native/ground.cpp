@@ -60,6 +60,7 @@ ALIGHT_KERNEL void stand_out(const uint8_t* __restrict picture, const uint8_t* _
 }
 
 ALIGHT_KERNEL void blend(const Sighting& frame, const Cells& cells) {
+    constexpr float most_oddity_gain = 0.25f;  // so that a speck in one frame cannot spoil ground that was seen clear
     const double* m = frame.matrix;
     const auto pixel = [&](int x, int y) {
         const size_t index = size_t(std::clamp(y, 0, frame.height - 1)) * frame.width + std::clamp(x, 0, frame.width - 1);
@@ -76,7 +77,9 @@ ALIGHT_KERNEL void blend(const Sighting& frame, const Cells& cells) {
             const Float4 lower = pixel(left, top + 1) + (pixel(left + 1, top + 1) - pixel(left, top + 1)) * (x - left);
             const std::ptrdiff_t cell = row * cells.stride + column;
             const float age = float(frame.time - cells.seen[cell]), share = std::min(age / frame.settle, 0.5f);
-            const Float4 gain = age > frame.memory ? Float4{1, 1, 1, 1} : Float4{frame.trust, frame.trust, frame.trust, 1} * share;
+            const float terrain = frame.trust * share;
+            const float oddity = std::min(share, most_oddity_gain);
+            const Float4 gain = age > frame.memory ? Float4{1, 1, 1, 1} : Float4{terrain, terrain, terrain, oddity};
             Float4& held = *reinterpret_cast<Float4*>(cells.layers + 4 * cell);
             held += gain * (upper + (lower - upper) * (y - top) - held);
             cells.seen[cell] = frame.time;

@@ -129,7 +129,8 @@ def test_blend(width, height, seed):
     nearest = cv2.warpPerspective(np.uint8(usable), matrix, (53, 40), flags=cv2.WARP_INVERSE_MAP)
     assert (shown == nearest).mean() > 0.99
     fresh = cv2.warpPerspective(layers, matrix, (53, 40), None, cv2.WARP_INVERSE_MAP | 1, cv2.BORDER_REPLICATE)
-    gain = np.where(age[..., None] > 20, 1, np.minimum(age / 0.5, 0.5)[..., None] * [0.4, 0.4, 0.4, 1])
+    share = np.minimum(age[..., None] / 0.5, [0.5, 0.5, 0.5, 0.25])
+    gain = np.where(age[..., None] > 20, 1, share * [0.4, 0.4, 0.4, 1])
     np.testing.assert_allclose(held[5:45, 7:], before + gain * shown[..., None] * (fresh - before), atol=0.02)
     assert (seen == 10).sum() == shown.sum()
 

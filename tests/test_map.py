@@ -12,7 +12,7 @@ from alight.config import Landing
 from alight.geometry.view import View
 from alight.landing import routes, sites
 from alight.landing.assessment import Veto
-from alight.landing.ground_map import MEMORY, GroundMap
+from alight.landing.ground_map import MEMORY, ODD, GroundMap
 from alight.landing.hazards import MOST_GROWTH, SIGHTING, Hazards
 from alight.landing.observation import Kind
 from alight.landing.surroundings import Surroundings
@@ -37,13 +37,13 @@ def in_view(places):
     return np.ones(len(places), bool)
 
 
-def look(ground, here, paint=None, usable=True):
+def look(ground, here, paint=None, usable=True, time=0.0):
     layers = np.zeros((*GRID, 4), np.float32)
     layers[..., 0] = 1
     if paint:
         paint(layers)
     view = View.of((*here, -20), np.eye(3), (0, -90, 0), (640, 360), 90)
-    ground.add(0.0, view, 0.0, layers, np.ones(GRID, bool) & usable)
+    ground.add(time, view, 0.0, layers, np.ones(GRID, bool) & usable)
     return ground
 
 
@@ -63,6 +63,18 @@ def test_unseen_and_stale_ground_is_never_clear():
     assert veto(around(), (30, 0)) is Veto.UNSEEN
     assert veto(around(time=MEMORY + 1), (0, 0)) is Veto.UNSEEN
     assert sites.rank(around(time=MEMORY + 1)) == ()
+
+
+@pytest.mark.parametrize("period", [0.2, 0.33, 1.25])
+def test_something_odd_spoils_clear_ground_in_two_frames_and_not_in_one(period):
+    def paint(layers):
+        layers[43:47, 78:82, ODD] = 1
+
+    ground = look(GroundMap(), (0, 0))
+    look(ground, (0, 0), paint, time=period)
+    assert veto(around(ground, time=period), (0, 0)) is None
+    look(ground, (0, 0), paint, time=2 * period)
+    assert veto(around(ground, time=2 * period), (0, 0)) is Veto.OBJECT
 
 
 def test_a_site_needs_its_surroundings_seen():
