@@ -70,6 +70,7 @@ class Augment(Section, frozen=True):
     shade: Chance = 0.1
     erase: Chance = 0.0
     noise: Chance = 0.0
+    hue: Annotated[float, Meta(ge=0, le=180)] = 0.0  # the spread, in degrees, of a turn of every colour
     cutouts: str | None = None
     favour_rare: bool = True
 
@@ -96,6 +97,7 @@ class Recipe(Section, frozen=True):
     widen: Annotated[float, Meta(ge=0.25, le=4)] = 1.0
     start: str | None = None
     new_heads: bool = False  # take only the backbone from `start`, as another role or neck does too
+    settle: bool = True  # keep the batch statistics and the first layer of `start`, which makes a CPU step quicker
     labels: Annotated[tuple[str, ...], Meta(min_length=1, max_length=100)] = GROUND_LABELS
     classes: dict[str, str] = {}
     minutes: Positive = 10.0

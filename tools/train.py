@@ -102,7 +102,7 @@ def train(job: Job, team: Team, workers: int = 0, compiled: bool = False) -> Non
     saved = team.share(_opening(job) if first else None)
     saved["has_terrain"] = batches.has_terrain or bool(recipe.teacher and recipe.teacher.terrain)
     network, teacher = checkpoints.restore(saved).to(team.device), teacher and teacher.to(team.device)
-    if saved["settled"]:
+    if saved["settled"] and recipe.settle:
         network.settle(saved["settled"] == "whole")
     if compiled:
         network.compile()

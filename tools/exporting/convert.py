@@ -20,7 +20,7 @@ from alight.engines.onnx import OnnxEngine
 from alight.engines.tflite import TfliteEngine, without_banner
 from alight.errors import UserError
 
-from ..networks.layers import Network
+from ..networks.layers import Network, four_kinds
 
 # Calibration averages each picture's extremes, which would cut off the surest scores and the largest boxes.
 OUTPUT_RANGES = {"heat": (-7.0, 4.0), "box": (-2.5, 4.7), "terrain": (-12.0, 12.0), "crowd": (-8.0, 8.0)}
@@ -28,7 +28,10 @@ OUTPUT_RANGES["regions"] = (-7.0, 6.0)
 
 
 class Exported(torch.nn.Module):
-    """The network with channels last on both sides, as the kernels hold pictures."""
+    """The network with channels last on both sides, as the kernels hold pictures.
+
+    alight reads four ground kinds, so the chances of eight are summed into those four.
+    """
 
     def __init__(self, network: Network) -> None:
         super().__init__()
@@ -43,6 +46,8 @@ class Exported(torch.nn.Module):
     def forward(self, picture: torch.Tensor) -> dict[str, torch.Tensor]:
         outputs = self.network(picture.permute(0, 3, 1, 2))
         kept = {name: outputs[name] for name in self.network.exported}
+        if "terrain" in kept:
+            kept["terrain"] = four_kinds(kept["terrain"])
         return {name: each.permute(0, 2, 3, 1) if each.dim() == 4 else each for name, each in kept.items()}
 
 

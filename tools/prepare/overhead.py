@@ -73,7 +73,8 @@ def scenes(folder: Path) -> Iterator[Overhead]:
         starts = [np.linspace(0, side - TILE, side // TILE + 1).astype(int) for side in whole.shape[:2]]
         for y, x in itertools.product(*starts):
             tile = whole[y : y + TILE, x : x + TILE]
-            yield Overhead(f"{scene}-{y}-{x}", tile, _labelled(_likely_vehicles(detector, tile), IGNORE), _unknown(tile))
+            parked = _labelled(_likely_vehicles(detector, tile), IGNORE)
+            yield Overhead(f"{scene}-{y}-{x}", tile, parked, _unknown(tile))
 
 
 def dronedeploy(folder: Path) -> Iterator[Overhead]:

@@ -24,6 +24,12 @@ def _blur(picture: Array, rng: np.random.Generator) -> Array:
     return cv2.filter2D(picture, -1, kernel / kernel.sum())
 
 
+def hue_turn(degrees: float) -> Array:
+    """The matrix that turns colours about the axis of greys, as a season turns a lawn from green to straw."""
+    grey_axis = np.ones(3) / math.sqrt(3)
+    return np.asarray(cv2.Rodrigues(grey_axis * math.radians(degrees))[0])
+
+
 def relight(picture: Array, augment: Augment, rng: np.random.Generator) -> Array:
     """Takes BGR and returns RGB."""
     if rng.random() < augment.shade:
@@ -34,6 +40,8 @@ def relight(picture: Array, augment: Augment, rng: np.random.Generator) -> Array
     saturation = rng.uniform(0.6, 1.4)
     gain = rng.uniform(0.2, 0.5) if dusk else math.exp(rng.normal(0, 0.2))
     mix = (saturation * np.eye(3)[::-1] + (1 - saturation) / 3) * rng.normal(1, 0.12 if dusk else 0.05, (3, 1))
+    if augment.hue:
+        mix = mix @ hue_turn(rng.normal(0, augment.hue))
     offset = np.full(3, gain * (190 * haze + rng.normal(0, 6)))
     picture = cv2.transform(picture, np.column_stack([mix * gain * (1 - haze), offset]))
     if augment.erase and rng.random() < augment.erase:
