@@ -153,6 +153,19 @@ def test_a_config_saved_on_windows(tmp_path):
     )
 
 
+def test_a_config_with_every_earlier_key_still_loads():
+    path = ROOT / "tests" / "samples" / "every-key.toml"
+    written = msgspec.toml.decode(path.read_bytes())
+    loaded = json.loads(msgspec.json.encode(config.load(path)))
+
+    def kept(given, found):
+        if isinstance(given, dict):
+            return {key: kept(value, found[key]) for key, value in given.items()}
+        return found
+
+    assert kept(written, loaded) == written
+
+
 def test_the_docs_list_every_key_with_its_default():
     def flat(values, prefix=""):
         return {
@@ -181,6 +194,7 @@ def test_sim_on_a_picture(files):
 def test_bench():
     (report,) = messages(alight("bench", "--json"))
     assert 0 < report["milliseconds"]["network"] < report["milliseconds"]["total"]
+    assert {"resize", "decode and track", "map", "encode", "assess and decide"} <= report["milliseconds"].keys()
 
 
 def test_demo(tmp_path):
@@ -192,6 +206,8 @@ def test_demo(tmp_path):
     assert story[-1] == "landed"
     assert (tmp_path / "demo.mp4").read_text() == "the user's own"
     assert cv2.VideoCapture(str(tmp_path / "demo-2.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 100
+    (log,) = (tmp_path / "demo-logs").iterdir()
+    assert alight("replay", log, "--check").returncode == 0
 
 
 def test_person_accuracy(data):
