@@ -299,6 +299,25 @@ def test_a_four_kind_mask_teaches_only_what_it_knows() -> None:
     assert unknown == UNKNOWN
 
 
+def test_an_echo_has_the_targets_of_the_mirrored_crop() -> None:
+    from tools.training.batches import box_targets
+    from tools.training.crops import Crop
+    from tools.training.echo import DELAY, echoed
+
+    def batch_of(crop: Crop) -> dict:
+        arrays = box_targets(crop) | {"picture": crop.picture, "boxes": crop.boxes}
+        return {name: torch.from_numpy(each.copy())[None] for name, each in arrays.items()}
+
+    rng = np.random.default_rng(0)
+    picture = rng.integers(256, size=(64, 64, 3), dtype=np.uint8)
+    ground = rng.integers(1, 256, size=(8, 8), dtype=np.uint8)
+    crop = Crop(picture, np.float32([(5, 9, 16, 30, 0), (41, 2, 50, 8, IGNORE)]), ground)
+    mirror = Crop(picture[:, ::-1], np.float32([(48, 9, 59, 30, 0), (14, 2, 23, 8, IGNORE)]), ground[:, ::-1])
+    *fresh, echo = echoed(batch_of(crop) for _ in range(DELAY + 1))
+    torch.testing.assert_close(fresh, [batch_of(crop)] * (DELAY + 1))
+    torch.testing.assert_close(echo, batch_of(mirror))
+
+
 def test_a_turn_of_hue_changes_colours_but_not_greys() -> None:
     third = hue_turn(120)
     np.testing.assert_allclose(third @ (90, 90, 90), (90, 90, 90))

@@ -107,6 +107,7 @@ class Recipe(Section, frozen=True):
     weight_decay: Chance = 0.01
     crop: Side = 256
     batch: Annotated[int, Meta(ge=2, le=4096)] = 16
+    echo: bool = False  # use each batch a second time, mirrored
     seed: Annotated[int, Meta(ge=0)] = 0
     losses: Losses = Losses()
     augment: Augment = Augment()

@@ -21,6 +21,7 @@ from .networks.layers import Network
 from .recipe import Job, Recipe, parser, run
 from .training import losses
 from .training.batches import Batch, Batches
+from .training.echo import echoed
 from .training.optimiser import Optimiser
 from .training.team import Team
 
@@ -36,6 +37,11 @@ class Stream(IterableDataset):
     def __iter__(self) -> Iterator[Batch]:
         worker = get_worker_info()
         return self._batches.stream((*self._seed, worker.id if worker else 0))
+
+
+def _on_device(stream: Stream, device: torch.device, workers: int) -> Iterator[losses.Tensors]:
+    for batch in DataLoader(stream, None, num_workers=workers, pin_memory=device.type == "cuda"):
+        yield {key: value.to(device, non_blocking=True) for key, value in batch.items()}
 
 
 def _opening(job: Job) -> Checkpoint:
@@ -112,14 +118,15 @@ def train(job: Job, team: Team, workers: int = 0, compiled: bool = False) -> Non
 
     step, seconds, budget = saved["step"], saved["seconds"], recipe.minutes * 60
     stream = Stream(batches, (recipe.seed, step, team.rank))
-    loader = iter(DataLoader(stream, None, num_workers=workers, pin_memory=team.device.type == "cuda"))
+    loader = _on_device(stream, team.device, workers)
+    if recipe.echo:
+        loader = echoed(loader)
     shape = "{l_bar}{bar}| {n:.0f}/{total:.0f} s{postfix}"
     with tqdm(total=budget, initial=min(seconds, budget), bar_format=shape, mininterval=5, disable=not first) as bar:
         while seconds < budget:
             began, before, steps, sums = team.clock(), seconds, 0, Counter[str]()
             while seconds < min(before + SAVE_EVERY_S, budget):
-                batch = {key: value.to(team.device, non_blocking=True) for key, value in next(loader).items()}
-                parts = _losses(network, teacher, batch, recipe, team)
+                parts = _losses(network, teacher, next(loader), recipe, team)
                 torch.stack(list(parts.values())).sum().backward()
                 step, steps, left = step + 1, steps + 1, 1 - seconds / budget
                 seconds = before + team.average(network, team.clock() - began)
