@@ -40,7 +40,10 @@ class Stream(IterableDataset):
 
 
 def _on_device(stream: Stream, device: torch.device, workers: int) -> Iterator[losses.Tensors]:
-    for batch in DataLoader(stream, None, num_workers=workers, pin_memory=device.type == "cuda"):
+    # Only a forked worker keeps the settings of start_team, and Python 3.14 no longer forks by default.
+    context = "fork" if workers else None
+    pinned = device.type == "cuda"
+    for batch in DataLoader(stream, None, num_workers=workers, pin_memory=pinned, multiprocessing_context=context):
         yield {key: value.to(device, non_blocking=True) for key, value in batch.items()}
 
 
