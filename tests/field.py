@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from msgspec.structs import replace
 
 from alight.config import Config
 from alight.control.flight import FlightInputs
@@ -42,6 +43,8 @@ class Field:
         self.frame_shift = np.zeros(3)
         self.epoch = 0
         self.request = None
+        self.reports = {}  # fields of the Aircraft, in place of the true ones
+        self.commands = []  # each with its time
         self.track = []  # the time, the landing's state and the true position, at each tick
         self.looks = []  # the time, the view and the usable pixels, of each frame that showed the ground
         self._ticks = 0
@@ -101,6 +104,7 @@ class Field:
             can_hold=True,
             can_steer=True,
         )
+        aircraft = replace(aircraft, **self.reports)
         inputs = FlightInputs(self.now, aircraft, request=self.request)
         self.request = None
         self._obey(self.pipeline.decide(Tick(inputs, GimbalInputs(self.now, aircraft))).commands)
@@ -110,7 +114,11 @@ class Field:
         """The rows of `track` at which a phase began."""
         return [row for row in self.track if row[1].phase is phase and row[1].since == row[0]]
 
+    def nearest_person(self):
+        return min(math.dist(self.position[:2], person) for person in self.people)
+
     def _obey(self, commands):
+        self.commands += [(self.now, command) for command in commands]
         self.mode = next((each.mode for each in commands if isinstance(each, SetMode)), self.mode)
         self.velocity = {"auto": self.cruise, "land": np.array([0, 0, 1.0])}.get(self.mode, np.zeros(3))
         for command in commands:

@@ -389,7 +389,9 @@ def test_slung_load(staged, seed, metres):
     assert set(ranges(staged("slung-load", seed), 1)) == {metres}
 
 
-def test_a_rangefinder_reads_long_or_noisy(staged):
+def test_a_rangefinder_reads_long_short_or_noisy(staged):
+    rig = staged("rangefinder-offset", 0)
+    assert ranges(rig, 1).mean() == pytest.approx(rig.body.height - 4, abs=0.5)
     rig = staged("rangefinder-long", 1)
     assert ranges(rig, 1).mean() == pytest.approx(2 * rig.body.height, rel=0.06)
     assert ranges(staged("rangefinder-noisy", 1), 4).std() == pytest.approx(1, rel=0.3)

@@ -172,3 +172,22 @@ def test_tcp_connects_again():
                 connection.send(BEAT.pack(mavlink.MAVLink(None, 1, 1)))
                 assert wait_for(port.receive, "the heartbeat", 5)
         port.close()
+
+
+def test_one_wild_velocity_is_no_jump_of_the_frame():
+    telemetry = Telemetry()
+    for step, sinking in enumerate((1, 1, 30, 1, 1)):
+        position = mavlink.MAVLink_local_position_ned_message(9000 + 100 * step, 0, 0, step / 10 - 10, 0, 0, sinking)
+        telemetry.take(position, step / 10)
+        assert (telemetry.epoch, telemetry.velocity) == (0, (0, 0, 1))
+
+
+@pytest.mark.parametrize(("said", "believed"), [((0, 1), False), ((1, 0, 1), False), ((0, 1, 1), True), ((1,), True)])
+def test_the_ground_and_a_critical_battery_are_believed_when_repeated(said, believed):
+    telemetry = Telemetry()
+    for alarming in said:
+        landed = mavlink.MAV_LANDED_STATE_ON_GROUND if alarming else mavlink.MAV_LANDED_STATE_IN_AIR
+        charge = mavlink.MAV_BATTERY_CHARGE_STATE_CRITICAL if alarming else mavlink.MAV_BATTERY_CHARGE_STATE_OK
+        telemetry.take(mavlink.MAVLink_extended_sys_state_message(0, landed), 0)
+        telemetry.take(mavlink.MAVLink_battery_status_message(0, 0, 0, 0, [0] * 10, 0, 0, 0, 80, 0, charge), 0)
+    assert (telemetry.on_ground(0), telemetry.battery_critical(0)) == (believed, believed)

@@ -10,14 +10,14 @@ from alight.landing.assessment import GroundAssessment, Route, Verdict, Veto
 from alight.landing.deadlines import Deadlines
 from alight.landing.rules import RULES
 from alight.landing.situation import Situation
-from alight.landing.state import HOLDING, LandingState, Phase, Reason
+from alight.landing.state import FLYING, LandingState, Phase, Reason
 from alight.records import Aircraft, Blindness, Goto, SteerTo
 from tools import diagram
 
 NOW = 100.0
 HERE = 0.0, 0.0
 AWAY = 10.0, 0.0
-SEARCH, APPROACH, CONFIRM, DESCEND, ABORT, WAIT = HOLDING
+SEARCH, APPROACH, CONFIRM, DESCEND, ABORT, WAIT = FLYING
 STEER = Phase.STEER
 LATE = Deadlines(settle=NOW - 1, window_began=NOW)
 OVER = Deadlines(NOW - 50, NOW - 50, NOW - 1, window_began=NOW)
@@ -101,7 +101,10 @@ EDGES = {
         None,
     ),
     ("height_unknown", DESCEND): ({"height": 3.0, "state": {"last_look_seconds": 5.0}, "seen": NO_HEIGHT}, "climbs"),
-    ("descent_stopped", DESCEND): ({"height": 8.0, "state": ago(4, "sinking_at")}, None),
+    ("descent_stopped", DESCEND): (
+        {"height": 8.0, "state": ago(4, "sinking_at"), "seen": {"height_confirmed": False}},
+        None,
+    ),
     ("back_up", ABORT): ({}, "hovers"),
     ("sight_is_back", WAIT): ({"state": ago(2, "since") | {"reason": Reason.BLIND}}, "hovers"),
     ("site_clear_again", WAIT): ({"state": ago(2, "since")}, "hovers"),
@@ -141,11 +144,6 @@ def test_each_edge(rule):
 def test_no_edge_is_taken_without_its_cause(phase):
     state, _ = rules.step(situation(phase))
     assert (state.phase, state.since) == (phase, NOW - 0.04)
-
-
-def test_a_moment_without_a_position_does_not_give_up_the_site():
-    state, _ = rules.step(situation(DESCEND, 8.0, aircraft=LOST, seen=NO_HEIGHT | {"goal": None}))
-    assert (state.phase, state.site) == (DESCEND, HERE)
 
 
 def test_the_diagram_in_the_docs_is_the_table():

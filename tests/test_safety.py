@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from alight.config import Config, Landing
 from alight.landing.assessment import Veto
 from alight.landing.height import HeightEstimator
-from alight.landing.state import HOLDING, Phase, Reason
+from alight.landing.state import FLYING, Phase, Reason
 from alight.records import Aircraft, Blindness
 
 from .field import ENDS, GRID, LAWN, TICK, TREES, Field, shows
@@ -149,7 +149,7 @@ def test_never_worse_than_the_autopilot_alone(height, rate, people, landable, hi
     field.battery = 90.0
     play(field.trigger(), history).until(*ENDS, Phase.STEER)
     assert field.now < field.battery
-    held = [position for _, landing, position in field.track if landing.phase in HOLDING]
+    held = [position for _, landing, position in field.track if landing.phase in FLYING]
     assert all(0 < -position[2] < height + 20 for position in held)
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from alight.landing.rules import RULES
-from alight.landing.state import HOLDING, Phase
+from alight.landing.state import FLYING, Phase
 
 PAGE = Path(__file__).parents[1] / "docs" / "landing.md"
 BLOCK = re.compile(r"```mermaid\n.*?```", re.DOTALL)
@@ -13,8 +13,8 @@ GROUP = "alight_flies"
 
 
 def _sources(phases: tuple[Phase, ...]) -> list[str]:
-    if set(HOLDING) <= set(phases):
-        return [GROUP, *(phase.value for phase in phases if phase not in HOLDING)]
+    if set(FLYING) <= set(phases):
+        return [GROUP, *(phase.value for phase in phases if phase not in FLYING)]
     return [phase.value for phase in phases]
 
 
@@ -28,7 +28,7 @@ def diagram() -> str:
         "```mermaid",
         "stateDiagram-v2",
         f'    state "alight flies" as {GROUP} {{',
-        *(f"        {phase.value}" for phase in HOLDING),
+        *(f"        {phase.value}" for phase in FLYING),
         "    }",
         f"    [*] --> {Phase.SEARCH.value}: trigger",
         *(f"    {source} --> {target}: {', or '.join(labels)}" for (source, target), labels in edges.items()),

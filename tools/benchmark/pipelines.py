@@ -23,7 +23,7 @@ from alight.daemon.outputs import Outputs
 from alight.daemon.vision import Vision
 from alight.engines.engine import Tensor
 from alight.errors import UserError
-from alight.landing.state import HOLDING
+from alight.landing.state import FLYING
 from alight.links import bus
 from alight.links.shm import Slot
 from alight.perception.models import load_detector
@@ -108,7 +108,7 @@ class Ours:
     def _require_whole_work(self, tick: Tick) -> None:
         """A blind or finished landing does less, and would flatter the figures."""
         mapped = self._flight.mapper.footprint is not None and tick.inputs.assessment.blind is None
-        if not (mapped and self._flight.landing.phase in HOLDING):
+        if not (mapped and self._flight.landing.phase in FLYING):
             raise UserError(f"these pictures give no landing to time: {self._flight.landing.words}")
 
     def __call__(self, frames: Array) -> list[list[float]]:

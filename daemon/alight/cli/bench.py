@@ -50,6 +50,7 @@ def level_flight(now: float, position: Vector, velocity: Vector) -> VisionReques
         positions=tuple((moment, *position) for moment in moments),
         attitudes=tuple((moment, *UNTURNED) for moment in moments),
         ground_level=0.0,
+        rough_level=0.0,
         landing=True,
     )
 

@@ -73,8 +73,8 @@ def _list_conditions() -> None:
 
 
 def _refuse_landing_options(args: argparse.Namespace, role: str) -> None:
-    for option in "ground", "condition", "out":
-        if getattr(args, option) is not None:
+    for option in "ground", "condition", "out", "list":
+        if getattr(args, option) not in (None, False):
             raise UserError(f"--{option} is for landings, not for --role {role}")
 
 
@@ -83,6 +83,8 @@ def _check_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+    except FileExistsError as error:
+        raise UserError(f"--out {folder}: not a folder") from error
     except OSError as error:
         raise UserError(f"--out {folder}: {error.strerror}") from error
 
@@ -106,12 +108,12 @@ def _fly_each(args: argparse.Namespace, config: Config, conditions: list[Conditi
 
 
 def main(args: argparse.Namespace, config: Config) -> int:
-    if args.list:
-        _list_conditions()
-        return 0
     config = replace(config, cameras={})
     if config.camera.role != "ground":
         _refuse_landing_options(args, config.camera.role)
+    if args.list:
+        _list_conditions()
+        return 0
     conditions = [PLAIN] if args.condition is None else named(args.condition, on_photograph=args.ground is not None)
     logging.getLogger("alight.daemon").setLevel(logging.WARNING)
     stamper = Stamper()

@@ -155,12 +155,12 @@ def _own_initiative(state: FlightState, inputs: FlightInputs, config: Config, co
     """Steer a failsafe landing that has just begun, or guard against a crowd that has just come up."""
     aircraft = inputs.aircraft
     now = inputs.now
-    if state.session or state.release or aircraft is None or inputs.inhibit:
+    if state.session or state.release or state.stood_down or aircraft is None or inputs.inhibit:
         return state
     if config.landing.steer_failsafe and aircraft.can_steer and _failsafe_landing(state, now, aircraft):
         return FlightState(begin(now, aircraft, config.landing, Reason.FAILSAFE), session=authority.take(aircraft))
     crowd_is_new = inputs.crowd_below and state.last is not None and not state.last.crowd_below
-    if crowd_is_new and not state.stood_down:
+    if crowd_is_new:
         move, orders = crowd_guard.begin(now, aircraft, config)
         commands += orders
         if move:
@@ -192,8 +192,10 @@ def _fly(state: FlightState, inputs: FlightInputs, config: Config, commands: lis
     # The setpoint goes first: it arms the autopilot's watch on us before the mode changes.
     if setpoint:
         commands.append(setpoint)
-    session, orders = authority.want(session, "land" if landing.phase in AUTOPILOT_LANDS else "guided", aircraft, now)
-    commands += orders
+    autopilot_lands = landing.phase in AUTOPILOT_LANDS
+    if autopilot_lands or setpoint:
+        session, orders = authority.want(session, "land" if autopilot_lands else "guided", aircraft, now)
+        commands += orders
     return replace(state, landing=landing, session=session)
 
 

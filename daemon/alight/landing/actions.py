@@ -50,7 +50,7 @@ def give_up_hidden_site(s: Situation) -> LandingState:
 
 
 def begin_descent(s: Situation) -> LandingState:
-    return replace(s.state, last_look_seconds=0.0, sinking_at=s.now)
+    return replace(s.state, last_look_seconds=0.0, sinking_at=s.now, sank_to=s.position[2])
 
 
 def abort(s: Situation) -> LandingState:
@@ -64,4 +64,5 @@ def stop_for_sight(s: Situation) -> LandingState:
 
 
 def begin_steering(s: Situation) -> LandingState:
-    return replace(s.state, start=s.here, waypoint=None)
+    site = s.state.site if s.metres_to(s.state.site) <= s.settings.steer_metres else None
+    return replace(s.state, start=s.here, site=site, waypoint=None)

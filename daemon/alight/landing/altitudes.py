@@ -34,5 +34,6 @@ def least_travel_height(settings: Settings) -> float:
 
 
 def _allowed(down: float, trigger: float, ceiling: float | None) -> float:
+    """A fence's ceiling stops a climb. It never pushes the aircraft down, since the ground may lie just under it."""
     bounded = max(down, trigger - MOST_CLIMB)
-    return bounded if ceiling is None else max(bounded, ceiling)
+    return bounded if ceiling is None else max(bounded, min(ceiling, trigger))

@@ -25,6 +25,7 @@ class Question(Record, frozen=True):
     goal: Point | None = None  # the place to pass a verdict on
     choosing: bool = False  # fresh sites are wanted
     confirming: bool = False  # so the ground around the goal must have been seen lately, and not just once
+    blind: bool = False  # so a way out from over people may be needed
     search_from: Point | None = None  # set while a way to new ground is wanted, which should not stray far from here
     limit: Zone | None = None  # to keep within, as well as the fence
 
@@ -61,3 +62,5 @@ class GroundAssessment(Record, frozen=True):
     goal: Verdict | None = None
     way_on: Point | None = None  # where a search should go next
     people_near: bool = False  # of the ground right below
+    way_out: Point | None = None  # away from those people, for when no ground that was seen will do
+    safe_point_taken: bool = False  # people were seen near it

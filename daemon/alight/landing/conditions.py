@@ -19,6 +19,8 @@ CONFIRM_SECONDS = 1.0
 WAIT_SECONDS = 1.0
 UNSEEN_SITE_SECONDS = 2.0  # more than it takes to confirm one
 STOPPED_SECONDS = 3.0
+STOPPED_ALOFT_SECONDS = 20.0  # where two sources say that the ground is still far, as in an updraught
+ALOFT = 1.0  # metres above the commit height
 ARRIVED = 0.5  # metres
 COMMIT_SLACK = 0.2  # metres, since the last of the descent is slow
 MOST_CHANGES_OF_MIND = 2
@@ -211,12 +213,13 @@ def at_commit_height_unseen(s: Situation) -> bool:
 
 def descent_stopped(s: Situation) -> bool:
     """Something holds the aircraft up, which is likely the ground. Only the autopilot's landing disarms there."""
-    return s.now - s.state.sinking_at > STOPPED_SECONDS and not _low(s)
+    aloft = s.assessment.height_confirmed and (s.height or 0.0) > s.settings.commit_height + ALOFT
+    return s.now - s.state.sinking_at > (STOPPED_ALOFT_SECONDS if aloft else STOPPED_SECONDS) and not _low(s)
 
 
 def height_unknown(s: Situation) -> bool:
     unconfirmed = _low(s) and s.now - s.state.sinking_at > STOPPED_SECONDS
-    return s.blindness is None and s.aircraft.position is not None and (s.height is None or unconfirmed)
+    return s.blindness is None and (s.height is None or unconfirmed)
 
 
 def low_late_and_height_unknown(s: Situation) -> bool:
@@ -248,7 +251,7 @@ def site_clear_again(s: Situation) -> bool:
 
 
 def waited_in_vain(s: Situation) -> bool:
-    return _waited(s)
+    return _waited(s) and not sight_is_back(s) and not site_clear_again(s)
 
 
 # Steering the autopilot's own landing

@@ -10,6 +10,7 @@ import math
 from msgspec import Struct, field
 
 from ..records import NEVER, Aircraft, Observation, Point
+from .beam_offset import KEPT, Gap, fixed_offset
 from .parallax import Measurement, Parallax
 from .rangefinder import Rangefinder
 
@@ -36,6 +37,7 @@ class HeightEstimator(Struct):
     pictures_agreeing: int = 0  # since then
     beam_has_agreed: bool = False  # since then, and while it was following the autopilot
     dissent: Measurement | None = None  # the picture's last measurement, if it was outvoted
+    gaps: list[Gap] = []  # the picture's latest, from a beam that was proven all the while
     place: Point | None = None
     rangefinder: Rangefinder = field(default_factory=Rangefinder)
     parallax: Parallax = field(default_factory=Parallax)
@@ -75,6 +77,7 @@ class HeightEstimator(Struct):
         measured = self.parallax.measure(observation, height)
         if measured is None:
             return
+        self._check_offset(observation.time, measured)
         if self.doubt >= UNKNOWN:
             self._adopt(observation.time, measured)
         elif _agree(measured, Measurement(self.level, self.doubt)):
@@ -120,6 +123,18 @@ class HeightEstimator(Struct):
 
     def _beam_agrees(self) -> bool:
         return _agree(Measurement(self.rangefinder.level, BEAM_DOUBT), Measurement(self.level, self.doubt))
+
+    def _check_offset(self, now: float, measured: Measurement) -> None:
+        beam = self.rangefinder
+        if not (beam.proven and self._beam_agrees()):
+            self.gaps = []
+            return
+        gap = Gap(measured.level - beam.level, measured.doubt, beam.level - measured.seen_from)
+        self.gaps = [*self.gaps, gap][-KEPT:]
+        if offset := fixed_offset(self.gaps):
+            beam.correct(offset)
+            self._adopt(now, Measurement(beam.level, BEAM_DOUBT))
+            self.gaps = []
 
     def _distrust_beam(self) -> None:
         if self.pictures_agreeing or self.beam_has_agreed:

@@ -43,6 +43,7 @@ class Notes(Struct):
     """All that the mapper keeps, but for the ground and the hazards."""
 
     height: HeightEstimator = field(default_factory=HeightEstimator)
+    position: Vector | None = None  # the last that was known
     epoch: int | None = None
     frame_shift: Vector = (0.0, 0.0, 0.0)
     last: Observation = Observation(NEVER, blind=Blindness.CAMERA_LOST)
@@ -86,6 +87,7 @@ class GroundMapper:
             self._follow_jump((north, east, down))
         notes.epoch = aircraft.epoch
         notes.frame_shift = aircraft.frame_shift
+        notes.position = aircraft.position or notes.position
         notes.height.hear(now, aircraft, notes.last.open_below)
         if aircraft.position and (not notes.trail or math.dist(notes.trail[-1], aircraft.position[:2]) > TRAIL_SPACING):
             notes.trail = [*notes.trail[-TRAIL_POINTS:], aircraft.position[:2]]
@@ -134,16 +136,16 @@ class GroundMapper:
     ) -> GroundAssessment:
         notes = self.notes
         last = notes.last
-        if aircraft.position is None or not aircraft.flying:
+        if notes.position is None or not aircraft.flying:
             return GroundAssessment(last.time, notes.period, last.blind)
         settings = self._config.landing
-        here = np.array(aircraft.position[:2])
+        here = np.array(notes.position[:2])
         fence = (*fence, question.limit) if question.limit else fence
         around = Surroundings(now, here, self.ground, self.hazards.zones(now), self.footprint, fence, settings)
         goal = sites.check(around, question.goal, question.confirming) if question.goal else None
         offered, way_on = self._options(around, aircraft, question, troubled=bool(goal and goal.veto))
-        known = notes.height.height(aircraft.position[2]) is not None
-        to_people = np.hypot(*(around.zones.places[around.zones.people] - here).T)
+        known = notes.height.height(notes.position[2]) is not None
+        people_near = around.people_near(here)
         return GroundAssessment(
             time=last.time,
             period=notes.period,
@@ -155,7 +157,9 @@ class GroundMapper:
             sites=offered,
             goal=goal,
             way_on=way_on,
-            people_near=bool((to_people < settings.person_distance).any()),
+            people_near=people_near,
+            way_out=routes.way_out(around, aircraft.velocity[:2]) if people_near and question.blind else None,
+            safe_point_taken=aircraft.safe_point is not None and around.people_near(aircraft.safe_point),
         )
 
     def _options(
@@ -210,6 +214,8 @@ class GroundMapper:
         self.hazards.widen(JUMP_WIDENING)
         self.footprint = None
         notes.height.shift(down)
+        if notes.position:
+            notes.position = *shifted(notes.position[:2], shift), notes.position[2] + down
         notes.drawn_for = None if notes.drawn_for is None else notes.drawn_for + down
         notes.trail = [shifted(place, shift) for place in notes.trail]
         notes.last = replace(notes.last, ground=None)

@@ -32,6 +32,7 @@ UNMOVED = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 class Measurement(Record, frozen=True):
     level: float  # of the ground, in metres down
     doubt: float
+    seen_from: float = 0.0  # metres down
 
 
 class Parallax(Struct):
@@ -86,7 +87,8 @@ class Parallax(Struct):
         measured = flown / (seen * cosine)
         askew = math.sqrt(1 - min(cosine, 1) ** 2)
         share = DOUBT_SHARE + DOUBT_A_TURN * turned + DOUBT_ASKEW * askew
-        return Measurement(float(key.position[2]) + measured, share * measured + DOUBT_METRES)
+        down = float(key.position[2])
+        return Measurement(down + measured, share * measured + DOUBT_METRES, down)
 
     def _renew(self, pose: CameraPose | None) -> Measurement | None:
         """Start again from this view, with nothing measured."""

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 from .assessment import LIVING
 from .setpoints import descent_is_paused
 from .situation import Situation
-from .state import HOLDING, LandingState, Phase
+from .state import FLYING, LandingState, Phase, placed
 
 SECONDS_A_METRE = 1.0  # that the descent will take
 HOVERING = 0.5  # m/s, under which the aircraft is not travelling
-SINKING = 0.1
+SINKING = 0.3  # metres, which count as progress in a descent
 LAST_LOOK_BAND = 0.7  # metres above the last look's height
 LOOK_SECONDS = 0.7  # of frames, at each stop of a search
+LEAST_LEG_HEIGHT = 4.5  # metres; a fence that keeps the aircraft lower leaves no way over people's heads
 REACHED = 2.0  # metres from a waypoint
 FARTHEST_SAFE_POINT = 300.0  # one farther off is left over from another field
 STEER_PAUSES = 2.5  # metres; ArduCopter stops descending while its target is farther off
@@ -23,7 +24,7 @@ BETTER_WHEN_STEERING = 12.0  # in cost
 
 def noted(s: Situation) -> LandingState:
     state = _with_clocks(s)
-    if state.phase in HOLDING:
+    if state.phase in FLYING:
         state = _with_limits(state, s)
     if state.phase is Phase.SEARCH:
         state = _searching(state, s)
@@ -35,9 +36,10 @@ def noted(s: Situation) -> LandingState:
 
 
 def _with_clocks(s: Situation) -> LandingState:
-    state = s.state
+    state = placed(s.state, s.aircraft, s.settings)
     speed = math.hypot(*s.aircraft.velocity[:2])
-    flown = speed * (s.now - state.time) if speed > HOVERING else 0.0
+    travelling = speed > min(HOVERING, s.settings.speed / 2)
+    flown = speed * (s.now - state.time) if travelling else 0.0
     if s.aircraft.position:
         watch_from = min(state.watch_from, s.position[2])
         state = replace(state, position=s.position, positioned_at=s.now, watch_from=watch_from)
@@ -80,6 +82,8 @@ def _searching(state: LandingState, s: Situation) -> LandingState:
 def _next_leg(state: LandingState, s: Situation) -> LandingState:
     """To the safe point first, which then becomes the middle of the search."""
     state = replace(state, hold=s.position)
+    if s.assessment.level is not None and s.assessment.level - state.altitudes.travel < LEAST_LEG_HEIGHT:
+        return replace(state, waypoint=None)
     safe_point = s.aircraft.safe_point
     if safe_point and not state.safe_point_visited and s.metres_to(safe_point) < FARTHEST_SAFE_POINT:
         return replace(state, waypoint=safe_point, start=safe_point, safe_point_visited=True)
@@ -90,8 +94,8 @@ def _descending(state: LandingState, s: Situation) -> LandingState:
     height = s.assessment.height
     if s.blindness is None and height is not None and height < s.last_look_height + LAST_LOOK_BAND:
         state = replace(state, last_look_seconds=state.last_look_seconds + s.now - state.time)
-    if s.aircraft.velocity[2] > SINKING or descent_is_paused(s):
-        state = replace(state, sinking_at=s.now)
+    if s.position[2] > state.sank_to + SINKING or descent_is_paused(s):
+        state = replace(state, sinking_at=s.now, sank_to=s.position[2])
     return state
 
 
@@ -111,6 +115,7 @@ def _steering(state: LandingState, s: Situation) -> LandingState:
     )
     best = next(reachable, None)
     if best is None:
-        return state
+        straight_down_is_better = s.veto in LIVING and not s.assessment.people_near
+        return replace(state, site=None) if straight_down_is_better else state
     worth_it = verdict and verdict.veto and best.cost < verdict.cost - BETTER_WHEN_STEERING
     return replace(state, site=best.place) if state.site is None or worth_it else state

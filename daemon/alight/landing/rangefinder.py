@@ -24,6 +24,7 @@ class Rangefinder(Struct):
     proven: bool = False  # it has followed the autopilot, and not jumped since
     stuck: bool = False
     dragged: float = 0.0  # metres that its level moved in the last test
+    offset: float = 0.0  # metres that it has been found to read short by, since it last jumped
 
     def read(self, now: float, down: float, length: float | None) -> float | None:
         """The ground's level by this reading, unless the rangefinder is unsteady or stuck."""
@@ -31,8 +32,11 @@ class Rangefinder(Struct):
             self.test_down = None
             self.proven = False
             return None
-        level = down + length
-        if self.test_down is None or abs(level - self.level) > JUMP_METRES + JUMP_SHARE * length:
+        jumped = abs(down + length + self.offset - self.level) > JUMP_METRES + JUMP_SHARE * length
+        if jumped:
+            self.offset = 0.0
+        level = down + length + self.offset
+        if self.test_down is None or jumped:
             self.steady_since = now
             self.proven = False
             self._begin_test(down, level)
@@ -43,6 +47,11 @@ class Rangefinder(Struct):
             self._begin_test(down, level)
         self.level = level
         return None if self.stuck or now - self.steady_since < STEADY_SECONDS else level
+
+    def correct(self, metres: float) -> None:
+        self.offset += metres
+        self.level += metres
+        self.test_level += metres
 
     def shift(self, down: float) -> None:
         self.level += down

@@ -24,7 +24,9 @@ HEADINGS = np.array([(np.cos(turn), np.sin(turn)) for turn in np.linspace(0, 2 *
 RAY = np.arange(0.0, 25.0, 2.0)  # metres out, at which each heading is sampled
 LEGS = 16.0, 7.0  # metres; the shorter serves where the fence stops the longer
 NEW_GROUND = 20.0  # metres from the aircraft's trail, beyond which all ground is as new
+FARTHEST_SEARCH = 300.0  # metres from its middle, so that the pilot can still see the aircraft
 PROMISING_DISTANCE = 4.0  # metres from anyone
+WAYS_OUT = np.array([7.0, 14.0, 21.0])  # metres
 
 
 def best_route(around: Surroundings, place: Point) -> Route:
@@ -88,16 +90,44 @@ def way_on(around: Surroundings, velocity: Point, trail: Sequence[Point], search
     for leg in LEGS:
         ends = here + HEADINGS * leg
         to_trail = to_segments(ends, np.array([*trail, start]), np.array([*trail, start])).min(1)
+        strayed = np.hypot(*(ends - search_from).T)
         terms = {
             "people passed over": (1.0, overflown.sum(1)),
             "no landable ground that way": (6.0, 1 - promising[:, len(RAY) // 3 :].mean(1)),
             "nothing can be seen that way": (2.0, hidden.sum(1)),
             "metres of ground already searched": (0.6, np.maximum(min(NEW_GROUND, leg) - to_trail, 0)),
-            "metres from the middle of the search": (0.08, np.hypot(*(ends - search_from).T)),
+            "metres from the middle of the search": (0.08, strayed),
+            "metres too far from it": (5.0, np.maximum(strayed - FARTHEST_SEARCH, 0)),
             "m/s against the present course": (0.7, -(HEADINGS @ velocity)),
         }
-        costs = np.sum([weight * amount for weight, amount in terms.values()], 0)
-        for north, east in ends[costs.argsort(kind="stable")].tolist():
-            if route_in_fence(around.fence, start, (north, east)):
-                return north, east
+        if end := _cheapest_in_fence(around, ends, terms):
+            return end
+    return None
+
+
+def way_out(around: Surroundings, velocity: Point) -> Point | None:
+    """A place away from the people below, whatever its ground.
+
+    It keeps to the present course, since a camera that is mounted wrongly shows people on the wrong side.
+    """
+    steps = (WAYS_OUT[:, None, None] * HEADINGS).reshape(-1, 2)
+    lengths = np.hypot(*steps.T)
+    ends = around.here + steps
+    terms = {
+        "share of the distance from people lacking": (
+            10.0,
+            np.maximum(1 - around.metres_to_people(ends) / (around.settings.person_distance + 1), 0),
+        ),
+        "metres to fly": (0.05, lengths),
+        "m/s against the present course": (5.0, -(steps @ velocity) / lengths),
+    }
+    return _cheapest_in_fence(around, ends, terms)
+
+
+def _cheapest_in_fence(around: Surroundings, ends: Array, terms: dict[str, tuple[float, Array]]) -> Point | None:
+    start = float(around.here[0]), float(around.here[1])
+    costs = np.sum([weight * amount for weight, amount in terms.values()], 0)
+    for north, east in ends[costs.argsort(kind="stable")].tolist():
+        if route_in_fence(around.fence, start, (north, east)):
+            return north, east
     return None

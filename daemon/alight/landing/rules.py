@@ -1,6 +1,7 @@
 """The landing's rules. At each tick the first row that fits the phase, and whose condition holds, is taken.
 
 `conditions` has the questions, `actions` what each change of phase remembers, and `setpoints` how each phase flies.
+`progress` has what goes on within a phase: a search's next leg, and the place that steering leads to.
 The pilot comes before all of this, in `control.flight`.
 """
 
@@ -14,9 +15,9 @@ from . import actions as do
 from . import conditions as when
 from . import progress, setpoints
 from .situation import Situation
-from .state import HOLDING, LandingState, Phase, Reason
+from .state import FLYING, LandingState, Phase, Reason
 
-SEARCH, APPROACH, CONFIRM, DESCEND, ABORT, WAIT = HOLDING
+SEARCH, APPROACH, CONFIRM, DESCEND, ABORT, WAIT = FLYING
 STEER = Phase.STEER
 COMMIT = Phase.COMMIT
 LANDED = Phase.LANDED
@@ -34,21 +35,21 @@ class Rule:
 # fmt: off
 RULES = (
     # Whatever fails, the aircraft comes down.
-    Rule((*HOLDING, STEER, COMMIT), when.on_the_ground,   LANDED,   Reason.ON_THE_GROUND),
-    Rule(HOLDING,    when.position_lost_and_steerable,    STEER,    Reason.NO_POSITION,      do.begin_steering),
-    Rule(HOLDING,    when.position_lost,                  COMMIT,   Reason.NO_POSITION),
-    Rule(HOLDING,    when.failsafe,                       STEER,    Reason.FAILSAFE,         do.begin_steering),
-    Rule(HOLDING,    when.cannot_hold,                    STEER,    Reason.CANNOT_HOLD,      do.begin_steering),
-    Rule(HOLDING,    when.guided_refused,                 STEER,    Reason.GUIDED_REFUSED,   do.begin_steering),
-    Rule(HOLDING,    when.out_of_time_and_steerable,      STEER,    Reason.OUT_OF_TIME,      do.begin_steering),
-    Rule(HOLDING,    when.out_of_time,                    COMMIT,   Reason.OUT_OF_TIME),
+    Rule((*FLYING, STEER, COMMIT), when.on_the_ground,    LANDED,   Reason.ON_THE_GROUND),
+    Rule(FLYING,     when.position_lost_and_steerable,    STEER,    Reason.NO_POSITION,      do.begin_steering),
+    Rule(FLYING,     when.position_lost,                  COMMIT,   Reason.NO_POSITION),
+    Rule(FLYING,     when.failsafe,                       STEER,    Reason.FAILSAFE,         do.begin_steering),
+    Rule(FLYING,     when.cannot_hold,                    STEER,    Reason.CANNOT_HOLD,      do.begin_steering),
+    Rule(FLYING,     when.guided_refused,                 STEER,    Reason.GUIDED_REFUSED,   do.begin_steering),
+    Rule(FLYING,     when.out_of_time_and_steerable,      STEER,    Reason.OUT_OF_TIME,      do.begin_steering),
+    Rule(FLYING,     when.out_of_time,                    COMMIT,   Reason.OUT_OF_TIME),
 
     # A descent is given up for anything wrong with its site, even something only remembered.
     Rule((DESCEND,), when.site_spoiled,                   ABORT,    Reason.VETOED,           do.abort),
 
     # Blind is not clear: wait for sight, and then land at the best place known, saying so.
-    Rule(HOLDING,    when.blind_with_nowhere_better,      COMMIT,   Reason.LANDING_BLIND),
-    Rule(HOLDING,    when.blind_with_a_refuge,            APPROACH, Reason.LANDING_BLIND,    do.choose_refuge),
+    Rule(FLYING,     when.blind_with_nowhere_better,      COMMIT,   Reason.LANDING_BLIND),
+    Rule(FLYING,     when.blind_with_a_refuge,            APPROACH, Reason.LANDING_BLIND,    do.choose_refuge),
     Rule((SEARCH, APPROACH, CONFIRM, DESCEND), when.blind, WAIT,    Reason.BLIND,            do.stop_for_sight),
 
     # Find a site, and fly to it.

@@ -39,6 +39,7 @@ class Situation:
 
     @property
     def height(self) -> float | None:
+        """Now. The assessment's is from when its frame was captured."""
         return None if self.assessment.level is None else self.assessment.level - self.position[2]
 
     def metres_to(self, place: Point | None) -> float:
@@ -99,6 +100,7 @@ class Situation:
 
     @property
     def veto(self) -> Veto | None:
+        """On the site now. The state's is the one with which the phase began."""
         return self.verdict.veto if self.verdict and self.state.site else None
 
     # Choices
@@ -127,15 +129,18 @@ class Situation:
 
     @property
     def refuge(self) -> Point | None:
-        """Where to land blind: the site, a safe one on the map, the safe point, or the least bad on the map."""
+        """Where to land blind, or None for right here. Unknown ground is better than a person who was seen."""
         if self.blindness is Blindness.DISAGREES and not self.assessment.people_near:
             return None  # the fault may be the compass's or the GPS's, so only people are worth moving for
         spoiled = self.veto in (*LIVING, *LASTING, Veto.FENCE)
         remembered = [site for site in self.assessment.sites if site.route.in_fence]
+        may_fly_on = self.blindness is Blindness.NO_DETAIL
+        unsafe = [site for site in remembered if site.tolerable or not (may_fly_on or site.veto is Veto.PERSON)]
         places = (
             None if spoiled else self.state.site,
             *(site.place for site in remembered if site.veto is None),
-            self.aircraft.safe_point,
-            *(site.place for site in remembered if self.blindness is not Blindness.NO_DETAIL or site.tolerable),
+            None if self.assessment.safe_point_taken else self.aircraft.safe_point,
+            *(site.place for site in unsafe),
+            None if may_fly_on else self.assessment.way_out,
         )
         return next((place for place in places if self.metres_to(place) <= self.blind_metres_left), None)

@@ -26,12 +26,15 @@ class Phase(Enum):
     CANCELLED = "cancelled"
 
 
-HOLDING = (Phase.SEARCH, Phase.APPROACH, Phase.CONFIRM, Phase.DESCEND, Phase.ABORT, Phase.WAIT)  # alight flies
+FLYING = (Phase.SEARCH, Phase.APPROACH, Phase.CONFIRM, Phase.DESCEND, Phase.ABORT, Phase.WAIT)  # alight flies
 AUTOPILOT_LANDS = (Phase.STEER, Phase.COMMIT)
 
 
 class Reason(Enum):
-    """Why a phase began. The values are what people are told, and nothing but `LandingState.words` reads them."""
+    """Why a phase began. A rule may ask that: a descent that began as CLEAR ends differently from one begun blind.
+
+    The values are what people are told, and nothing but `LandingState.words` reads them.
+    """
 
     NONE = ""
     TRIGGERED = "triggered"
@@ -72,10 +75,12 @@ class LandingState(Record, frozen=True):
     altitudes: Altitudes = Altitudes()
 
     # Places
+    placed: bool = True  # false until the aircraft has had a position, which the places below then start from
     start: Point = (0.0, 0.0)  # of the landing, or of its steering
     position: Vector = (0.0, 0.0, 0.0)  # the last that was known
     hold: Vector = (0.0, 0.0, 0.0)  # where to hover when there is nowhere to go
     watch_from: float = -FAR_OFF  # metres down; an abort need not climb back to the top
+    sank_to: float = 0.0  # metres down, at `sinking_at`
     site: Point | None = None
     site_cost: float = 0.0  # when it was chosen
     waypoint: Point | None = None  # the end of a search's present leg
@@ -100,7 +105,7 @@ class LandingState(Record, frozen=True):
 
     @property
     def under_way(self) -> bool:
-        return self.phase in (*HOLDING, *AUTOPILOT_LANDS)
+        return self.phase in (*FLYING, *AUTOPILOT_LANDS)
 
     @property
     def words(self) -> str:
@@ -110,21 +115,28 @@ class LandingState(Record, frozen=True):
 
 
 def begin(now: float, aircraft: Aircraft, settings: Settings, reason: Reason) -> LandingState:
-    position = aircraft.position or (0.0, 0.0, 0.0)
-    return LandingState(
+    state = LandingState(
         phase=Phase.SEARCH,
         reason=reason,
         since=now,
         time=now,
         deadlines=Deadlines.starting(now, aircraft.battery_seconds, settings),
-        altitudes=Altitudes.starting(position[2], aircraft.ceiling, settings),
-        start=position[:2],
-        position=position,
-        hold=position,
+        placed=False,
+        positioned_at=now,
         sighted_at=now,
         height_known_at=now,
         travelling_at=now,
     )
+    return placed(state, aircraft, settings)
+
+
+def placed(state: LandingState, aircraft: Aircraft, settings: Settings) -> LandingState:
+    """A landing starts from its first position, which may come a moment after the trigger."""
+    position = aircraft.position
+    if state.placed or position is None:
+        return state
+    altitudes = Altitudes.starting(position[2], aircraft.ceiling, settings)
+    return replace(state, placed=True, altitudes=altitudes, start=position[:2], position=position, hold=position)
 
 
 def stopped(state: LandingState, now: float, note: str) -> LandingState:
@@ -141,6 +153,7 @@ def after_jump(state: LandingState, shift: Vector) -> LandingState:
         position=(*shifted(state.position[:2], shift), state.position[2] + shift[2]),
         hold=(*shifted(state.hold[:2], shift), state.hold[2] + shift[2]),
         watch_from=state.watch_from + shift[2],
+        sank_to=state.sank_to + shift[2],
         site=state.site and shifted(state.site, shift),
         waypoint=state.waypoint and shifted(state.waypoint, shift),
         tried=tuple(shifted(place, shift) for place in state.tried),
@@ -157,6 +170,7 @@ def question(state: LandingState, settings: Settings) -> Question:
         goal=state.site or state.waypoint,
         choosing=state.phase not in (Phase.DESCEND, Phase.COMMIT),
         confirming=state.phase is Phase.CONFIRM,
+        blind=state.sighted_at < state.time,
         search_from=middle,
         limit=Zone(True, (state.start,), settings.steer_metres + FENCE_MARGIN) if steering else None,
     )

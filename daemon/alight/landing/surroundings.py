@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..config import Landing
+from ..geometry.plane import to_segments
 from ..geometry.view import View
 from ..records import Point, Zone
 from .ground_map import GroundMap
@@ -47,6 +48,14 @@ class Surroundings:
     footprint: Footprint | None  # of the last frame, if it showed the ground
     fence: tuple[Zone, ...]
     settings: Landing
+
+    def metres_to_people(self, places: Array) -> Array:
+        """From each place to the nearest person who is remembered."""
+        people = self.zones.ahead(0.0)[self.zones.people]
+        return np.asarray(to_segments(places, people, people).min(1, initial=np.inf))
+
+    def people_near(self, place: Point | Array) -> bool:
+        return bool(self.metres_to_people(np.array([place]))[0] < self.settings.person_distance)
 
     def shows(self, place: Point) -> bool:
         """Whether the last frame shows a place, and is not blind to much of what it covers around it."""

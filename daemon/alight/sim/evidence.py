@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 
 from ..errors import UserError
-from ..links.flightlog.writer import Part, _about
+from ..links.flightlog.writer import Part, metadata
 from ..messages import Flight, Message, Stamper
 from .rig import Rig
 from .track import Track
@@ -22,7 +22,7 @@ def _flight_log(rig: Rig) -> bytes:
     """The daemon's own writer drops what comes faster than real time, so the records go straight to a file."""
     stamper = Stamper()
     with tempfile.TemporaryDirectory() as folder:
-        part = Part(Path(folder), _about(rig.config))
+        part = Part(Path(folder), metadata(rig.config))
         began = time.time()
         began_monotonic = time.monotonic_ns()
         for seconds, topic, value in rig.log:

@@ -51,9 +51,6 @@ def metadata(config: Config) -> dict[str, str]:
     }
 
 
-_about = metadata  # the name that `sim.evidence` imports
-
-
 class Part:
     """One file."""
 

@@ -168,9 +168,7 @@ class Autopilot:
         heartbeat = telemetry.get("HEARTBEAT", now, SILENT)
         if heartbeat is None:
             return None
-        extended = telemetry.get("EXTENDED_SYS_STATE", now)
-        on_ground = extended is not None and extended.landed_state == mavlink.MAV_LANDED_STATE_ON_GROUND
-        flying = bool(heartbeat.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED) and not on_ground
+        flying = bool(heartbeat.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED) and not telemetry.on_ground(now)
         stick_channels = firmware.stick_channels(self.parameters) if firmware else USUAL_STICK_CHANNELS
         channels = telemetry.channels(now, stick_channels[THROTTLE]) or [None] * CHANNELS
         switch = self._config.mavlink.switch
@@ -178,7 +176,7 @@ class Autopilot:
             self.requests.append((request, None))
         sticks = tuple(value for number in stick_channels if (value := channels[number - 1]))
         mode_channel = int(self.parameters.get(firmware.mode_channel, 0)) if firmware else 0
-        seconds, critical = telemetry.battery(now)
+        critical = telemetry.battery_critical(now)
         manager = telemetry.get("GIMBAL_MANAGER_STATUS", now)
         holder = 256 * manager.primary_control_sysid + manager.primary_control_compid if manager else 0
         return Aircraft(
@@ -191,7 +189,7 @@ class Autopilot:
             frame_shift=telemetry.frame_shift,
             beam_length=telemetry.beam_length(now),
             failsafe=(heartbeat.system_status in FAILSAFE or critical) + critical,
-            battery_seconds=seconds,
+            battery_seconds=telemetry.battery_seconds(now),
             sticks=sticks if len(sticks) == len(stick_channels) else None,
             mode_switch=channels[mode_channel - 1] if 0 < mode_channel <= CHANNELS else None,
             mode_age=now - telemetry.newest["HEARTBEAT"][0],

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 from ...records import Origin, Vector
 from .receiver import Receiver
@@ -9,13 +10,17 @@ from .wire import Message, mavlink
 
 FRESH = 1.5  # seconds
 STATUS_FRESH = 3.0
+BATTERY_FRESH = 5.0
 JUMP = 1.0  # metres that no flight explains, beyond what these two do
 CLOCK_ERROR = 0.15  # seconds
 MOST_ACCELERATION = 10.0  # m/s/s
+VELOCITY_NOISE = 3.0  # m/s
 RESERVE_SECONDS = 30
 RESERVE_PERCENT = 10
 SECONDS_A_PERCENT = 6.0  # as for an aircraft that flies ten minutes
 DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_270
+ON_GROUND = mavlink.MAV_LANDED_STATE_ON_GROUND
+CRITICAL = range(mavlink.MAV_BATTERY_CHARGE_STATE_CRITICAL, mavlink.MAV_BATTERY_CHARGE_STATE_UNHEALTHY + 1)
 Quaternion = tuple[float, float, float, float]
 
 
@@ -45,11 +50,13 @@ def _add_attitude(series: deque[tuple[float, ...]], when: float, turn: Quaternio
 class Telemetry:
     def __init__(self) -> None:
         self.newest: dict[str, tuple[float, Message]] = {}
+        self._before: dict[str, Message] = {}  # the newest but one
         self._clock: deque[tuple[float, float]] = deque(maxlen=64)  # its time, and ours less its
         self.positions: deque[tuple[float, ...]] = deque(maxlen=40)
         self.attitudes: deque[tuple[float, ...]] = deque(maxlen=80)
         self.gimbal: deque[tuple[float, ...]] = deque(maxlen=80)  # its attitudes, with yaw from north
         self.velocity: Vector = (0.0, 0.0, 0.0)
+        self._reported_velocity = self.velocity
         self.origin: Origin | None = None
         self.epoch = self.reboots = 0
         self.frame_shift: Vector = (0.0, 0.0, 0.0)
@@ -59,6 +66,11 @@ class Telemetry:
     def get(self, kind: str, now: float, within: float = FRESH) -> Message | None:
         at, message = self.newest.get(kind, (-math.inf, None))
         return message if now - at <= within else None
+
+    def said_twice(self, kind: str, now: float, says: Callable[[Message], bool], within: float = FRESH) -> bool:
+        """For what cannot be undone once it is believed. The very first message has only its own word."""
+        message = self.get(kind, now, within)
+        return message is not None and says(message) and says(self._before.get(kind, message))
 
     def _when(self, message: Message, now: float) -> float:
         """Its time on our clock. The message that was quickest lately gives the offset."""
@@ -92,6 +104,8 @@ class Telemetry:
             self._add_gimbal(message, now)
         elif (kind == "DISTANCE_SENSOR" and message.orientation != DOWN) or (kind == "BATTERY_STATUS" and message.id):
             return
+        if kind in self.newest:
+            _, self._before[kind] = self.newest[kind]
         self.newest[kind] = now, message
 
     def _add_gimbal(self, message: Message, now: float) -> None:
@@ -110,10 +124,15 @@ class Telemetry:
         return north + vn * dt, east + ve * dt, down + vd * dt
 
     def _add_position(self, when: float, position: Vector, velocity: Vector) -> None:
+        reported = velocity
         if self.positions:
             gap = when - self.positions[-1][0]
             if gap < 0.04:
                 return
+            # A velocity that no flight could have reached counts only when it is repeated.
+            change = min(math.dist(reported, each) for each in (self.velocity, self._reported_velocity))
+            if change > VELOCITY_NOISE + MOST_ACCELERATION * gap:
+                velocity = self.velocity
             expected = self._reckon(when)
             explained = math.hypot(*velocity) * CLOCK_ERROR + MOST_ACCELERATION * gap**2 / 2
             if gap < FRESH and math.dist(expected, position) > JUMP + explained:
@@ -123,6 +142,7 @@ class Telemetry:
                 self.positions.clear()
         self.positions.append((when, *position))
         self.velocity = velocity
+        self._reported_velocity = reported
 
     def _find_origin(self, message: Message, now: float) -> None:
         if self.position(now) and (message.lat or message.lon):
@@ -165,16 +185,19 @@ class Telemetry:
         status_at, _ = self.newest["SYS_STATUS"]
         return self._receiver.channels(now, rc, status, status_at, throttle_channel)
 
-    def battery(self, now: float) -> tuple[float | None, bool]:
-        """Seconds of flight left, and whether the autopilot calls the battery critical."""
-        battery = self.get("BATTERY_STATUS", now, 5)
+    def on_ground(self, now: float) -> bool:
+        return self.said_twice("EXTENDED_SYS_STATE", now, lambda state: state.landed_state == ON_GROUND)
+
+    def battery_seconds(self, now: float) -> float | None:
+        """Of flight, short of a reserve."""
+        battery = self.get("BATTERY_STATUS", now, BATTERY_FRESH)
         if battery is None:
-            return None, False
-        by_charge = (
-            max(battery.battery_remaining - RESERVE_PERCENT, 0) * SECONDS_A_PERCENT
-            if battery.battery_remaining >= 0
-            else None
-        )
-        return max(
-            battery.time_remaining - RESERVE_SECONDS, 0
-        ) if battery.time_remaining > 0 else by_charge, 3 <= battery.charge_state <= 6
+            return None
+        if battery.time_remaining > 0:
+            return float(max(battery.time_remaining - RESERVE_SECONDS, 0))
+        if battery.battery_remaining >= 0:
+            return float(max(battery.battery_remaining - RESERVE_PERCENT, 0) * SECONDS_A_PERCENT)
+        return None
+
+    def battery_critical(self, now: float) -> bool:
+        return self.said_twice("BATTERY_STATUS", now, lambda battery: battery.charge_state in CRITICAL, BATTERY_FRESH)

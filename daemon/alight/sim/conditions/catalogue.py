@@ -122,6 +122,7 @@ _ALL = (
     ),
     Condition("slung-load", "The rangefinder never reads more than 0.6 or 6.5 m.", sensors.slung_load),
     Condition("rangefinder-long", "The rangefinder reads 1.3 or 2 times the true distance.", sensors.rangefinder_long),
+    Condition("rangefinder-offset", "The rangefinder reads 4 or 2 m short, or 3 m long.", sensors.rangefinder_offset),
     Condition(
         "rangefinder-noisy", "The rangefinder's readings have a spread of 0.3 or 1 m.", sensors.rangefinder_noisy
     ),

@@ -12,6 +12,7 @@ GLITCH_HEIGHT = 10.0  # metres
 GLITCH_WALK_IN_HEIGHT = 7.0
 LOAD_METRES = 0.6, 6.5
 LONG_FACTORS = 1.3, 2.0
+OFFSET_METRES = -4.0, -2.0, 3.0  # added to each reading
 NOISE_METRES = 0.3, 1.0
 JUMP_METRES = 2.0, 5.0, 12.0
 BAROMETER_METRES = -5.0, -2.0, 2.0, 5.0  # added to the altitude
@@ -56,6 +57,11 @@ def slung_load(stage: Stage) -> None:
 def rangefinder_long(stage: Stage) -> None:
     factor = stage.severity("range_factor", LONG_FACTORS)
     _misread_range(stage, lambda true: true * factor)
+
+
+def rangefinder_offset(stage: Stage) -> None:
+    metres = stage.severity("range_offset", OFFSET_METRES)
+    _misread_range(stage, lambda true: true + metres)
 
 
 def rangefinder_noisy(stage: Stage) -> None:

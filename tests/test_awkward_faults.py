@@ -1,0 +1,176 @@
+"""Faults that strike at an awkward moment, or together, under the real map and rules."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from alight.config import Config, Landing
+from alight.landing.beam_offset import Gap, fixed_offset
+from alight.landing.state import Phase, Reason
+from alight.records import Blindness, Goto, SetMode, SteerTo
+
+from .field import ENDS, LAWN, TREES, Field
+
+HUDDLE = np.array([(0, 0), (1, 0), (0, 1)])
+
+
+def field_with(height=16.0, people=(), **settings):
+    field = Field(height, people, config=Config(control=True, landing=Landing(**settings)))
+    field.battery = 600.0
+    return field
+
+
+def commit_height(field):
+    ((_, _, position),) = field.until(*ENDS).entered(Phase.COMMIT)
+    return -position[2]
+
+
+def descend_to(field, height):
+    field.until(Phase.DESCEND)
+    while field.height > height:
+        field.tick()
+    return field
+
+
+def test_a_trigger_in_a_moment_without_a_position_starts_from_the_next_one():
+    field = field_with(people=HUDDLE + np.array([100, 0]))
+    field.position[0] = 100
+    field.run(3).positioned = False
+    field.trigger().positioned = True
+    assert field.mode == "auto"
+    assert commit_height(field) < 3
+    assert 5 < field.nearest_person() < 12
+
+
+def test_a_moment_without_a_position_does_not_give_up_the_site():
+    field = descend_to(field_with().run(2).trigger(), 8)
+    field.positioned = False
+    field.run(0.4).positioned = True
+    assert commit_height(field) < 3
+    assert len(field.entered(Phase.DESCEND)) == 1
+
+
+@pytest.mark.parametrize("seconds", [5.6, 5.8, 6.0, 6.2])
+def test_a_moment_without_a_position_does_not_lose_the_refuge(seconds):
+    field = field_with(people=HUDDLE).run(3)
+    field.camera = False
+    field.run(1.4).trigger().run(seconds).positioned = False
+    field.run(0.4).positioned = True
+    assert field.until(*ENDS).nearest_person() > 5
+
+
+@pytest.mark.parametrize("people", [HUDDLE, list(itertools.product(range(-12, 21, 2), repeat=2))])
+def test_with_picture_and_motion_at_odds_it_still_leaves_the_people_below(people):
+    field = field_with(people=people)
+    field.motion = np.linalg.inv
+    field.position[0] = -75
+    field.cruise = np.array([2.5, 0, 0])
+    field.run(30).trigger().until(*ENDS)
+    assert field.landing.blindness is Blindness.DISAGREES
+    assert field.nearest_person() > 4
+
+
+@pytest.mark.parametrize(("people", "goes_there"), [((), True), (HUDDLE + np.array([6, 0]), False)])
+def test_a_blind_landing_takes_the_safe_point_only_if_nobody_was_seen_on_it(people, goes_there):
+    field = field_with(people=people)
+    field.terrain = TREES
+    field.reports = {"safe_point": (6.0, 0.0)}
+    field.run(3).trigger().camera = False
+    metres = math.dist(field.until(*ENDS).position[:2], (6, 0))
+    assert metres < 1 if goes_there else metres > 5
+
+
+@pytest.mark.parametrize("offset", [-10, -6, -3, -1.5, 3])
+@pytest.mark.parametrize("from_height", [99, 12])
+def test_a_rangefinder_with_an_offset_is_corrected_before_the_commit(offset, from_height):
+    field = field_with().run(2).trigger()
+    if from_height < field.height:
+        descend_to(field, from_height)
+    field.beam = lambda height: height + offset if height + offset > 0.2 else None
+    assert 1 < commit_height(field) < 3
+
+
+@pytest.mark.parametrize(("gap", "expected"), [(lambda height: 3, 3), (lambda height: 0.4 * height, None)])
+def test_only_a_gap_that_is_the_same_at_every_height_is_the_rangefinders(gap, expected):
+    gaps = [Gap(gap(height), 0.1 * height, height) for height in (12, 9, 7, 5)]
+    assert fixed_offset(gaps) == pytest.approx(expected)
+    assert fixed_offset(gaps[:1] * 8) is None
+
+
+def test_an_updraught_does_not_commit_it():
+    field = descend_to(field_with().run(2).trigger(), 14)
+    held = field.position
+    for _ in range(25):
+        field.position = held
+        field.tick()
+    assert commit_height(field) < 3
+
+
+def test_a_vertical_speed_that_reads_nothing_does_not_commit_it():
+    field = descend_to(field_with().run(2).trigger(), 15)
+    field.reports = {"velocity": (0.0, 0.0, 0.0)}
+    assert commit_height(field) < 3
+
+
+def test_a_low_fence_neither_pushes_it_down_nor_sends_it_along_at_head_height():
+    field = field_with(2.5)
+    field.reports = {"ceiling": 0.2}
+    field.run(2).trigger().run(20)
+    assert field.position == pytest.approx((0, 0, -2.5), abs=0.1)
+
+
+def test_steering_does_not_keep_a_site_beyond_its_limit():
+    field = field_with(people=[(0, 0)], steer_metres=3).run(2).trigger().until(Phase.APPROACH)
+    field.people = [np.array(field.landing.site)]
+    field.reports = {"failsafe": 1}
+    field.until(Phase.LANDED)
+    assert math.hypot(*field.position[:2]) < 4
+    assert field.nearest_person() > 3
+
+
+def test_after_a_takeover_even_a_failsafes_landing_is_left_alone():
+    field = field_with()
+    field.reports = {"sticks": (1500,) * 4}
+    field.run(2).trigger().run(1).reports = {"sticks": (1800, 1500, 1500, 1500)}
+    handed_back = field.run(4).now
+    field.reports["failsafe"] = 1
+    field.mode = "land"
+    later = [command for time, command in field.run(3).commands if time > handed_back]
+    assert not any(isinstance(command, Goto | SteerTo | SetMode) for command in later)
+
+
+@pytest.mark.parametrize("doubt", ["battery", "height"])
+def test_a_doubtful_start_does_not_ditch_a_healthy_battery(doubt):
+    field = field_with()
+    field.battery = 300.0
+    field.terrain = TREES
+    if doubt == "battery":
+        field.gauge = lambda seconds: None
+    else:
+        field.frame_shift = np.array([0, 0, -300.0])  # the ground lies far above home
+        field.beam = lambda height: None
+        field.camera = False
+    field.run(2).trigger().run(3.4).mend()
+    assert field.run(32).landing.phase is Phase.SEARCH
+    field.terrain = LAWN
+    assert field.until(*ENDS).landing.reason is Reason.STAND_CLEAR
+
+
+def test_a_slow_aircraft_flies_no_farther_blind():
+    field = field_with(speed=0.5)
+    field.terrain = TREES
+    field.run(2).trigger().run(3).blind = Blindness.NO_DETAIL
+    sighted = len(field.track)
+    field.reports = {"velocity": (0.49, 0.0, 0.0)}
+    places = [position[:2] for _, _, position in field.until(*ENDS).track[sighted:]]
+    assert 30 < sum(itertools.starmap(math.dist, itertools.pairwise(places))) < 50
+
+
+def test_a_search_stays_within_sight_of_where_it_began():
+    field = field_with(speed=8)
+    field.ticks_a_frame = 6
+    field.terrain = TREES
+    field.run(2).trigger().run(140)
+    assert 100 < max(math.hypot(*position[:2]) for _, _, position in field.track) < 320
