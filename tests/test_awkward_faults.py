@@ -8,8 +8,9 @@ import pytest
 
 from alight.config import Config, Landing
 from alight.landing.beam_offset import Gap, fixed_offset
+from alight.landing.height import HeightEstimator
 from alight.landing.state import Phase, Reason
-from alight.records import Blindness, Goto, SetMode, SteerTo
+from alight.records import Aircraft, Blindness, Goto, SetMode, SteerTo
 
 from .field import ENDS, LAWN, TREES, Field
 
@@ -97,6 +98,20 @@ def test_only_a_gap_that_is_the_same_at_every_height_is_the_rangefinders(gap, ex
     gaps = [Gap(gap(height), 0.1 * height, height) for height in (12, 9, 7, 5)]
     assert fixed_offset(gaps) == pytest.approx(expected)
     assert fixed_offset(gaps[:1] * 8) is None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_noisy_rangefinder_leaves_the_level_to_the_picture(seed):
+    rng = np.random.default_rng(seed)
+    estimate = HeightEstimator(level=0.0, doubt=0.3)
+    for tick in range(250):
+        down = tick * 0.15 / 4 - 16
+        if tick % 3 == 0:
+            error = rng.normal(0, 1)
+        estimate.hear(tick / 25, Aircraft(True, "guided", (0.0, 0.0, down), beam_length=error - down), open_below=True)
+    assert estimate.doubt >= 0.5
+    assert abs(estimate.level) < 3 * estimate.doubt
+    assert not estimate.confirmed(10.0)
 
 
 def test_an_updraught_does_not_commit_it():

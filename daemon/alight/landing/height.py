@@ -22,6 +22,7 @@ GATE = 3.0  # standard deviations within which two values agree
 BEAM_DOUBT = 0.15  # metres
 CANOPY_DOUBT = 0.5  # of the beam's length: over a tree or a roof it finds the top, which is not where people stand
 LYING_BEAM_DOUBT = 1.5  # metres that a stuck rangefinder can have dragged the estimate before it was found out
+NOISY_BEAM_DOUBT = 0.5  # metres, of an estimate that a noisy one fed before it was found out
 KNOWN_SHARE = 0.15  # the doubt under which the height is good enough to map by: this share of it,
 KNOWN_METRES = 0.3  # and this much more
 LASTING_SECONDS = 1.0
@@ -66,9 +67,12 @@ class HeightEstimator(Struct):
             self._adopt(now, Measurement(down + LENS_HEIGHT, RESTING_DOUBT))
             return
         was_stuck = self.rangefinder.stuck
+        was_noisy = self.rangefinder.noisy
         level = self.rangefinder.read(now, down, aircraft.beam_length)
         if self.rangefinder.stuck and not was_stuck:
             self._distrust_beam()
+        if self.rangefinder.noisy and not was_noisy:
+            self.doubt = max(self.doubt, NOISY_BEAM_DOUBT)
         if level is not None:
             self._hear_beam(now, level, down, open_below)
 
