@@ -12,7 +12,7 @@ from alight.landing.height import HeightEstimator
 from alight.landing.state import Phase, Reason
 from alight.records import Aircraft, Blindness, Goto, SetMode, SteerTo
 
-from .field import ENDS, LAWN, TREES, Field
+from .field import ENDS, LAWN, TICK, TREES, Field
 
 HUDDLE = np.array([(0, 0), (1, 0), (0, 1)])
 
@@ -112,6 +112,17 @@ def test_a_noisy_rangefinder_leaves_the_level_to_the_picture(seed):
     assert estimate.doubt >= 0.5
     assert abs(estimate.level) < 3 * estimate.doubt
     assert not estimate.confirmed(10.0)
+
+
+def test_a_picture_that_misjudges_level_flight_does_not_correct_a_true_rangefinder():
+    """As with a wrong field of view, which spoils what level flight measures, and not what a descent does."""
+    field = field_with(28.0)
+    field.motion = lambda true: true @ true if true[0, 0] == pytest.approx(true[2, 2]) else true
+    for cruise, seconds in ((0, 0, 1.5), 6), ((2.5, 0, 0), 8), ((0, 0, 1.5), 6), ((2.5, 0, 0), 1.6):
+        field.cruise = np.array(cruise)
+        for _ in range(round(seconds / TICK)):
+            field.tick()
+            assert field.mapper.notes.height.rangefinder.offset == 0
 
 
 def test_an_updraught_does_not_commit_it():

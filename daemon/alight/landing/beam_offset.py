@@ -1,7 +1,7 @@
 """Finds a rangefinder that follows every climb and descent, and is still out by a fixed amount.
 
-Only the picture can show that, and the picture can be wrong too. But a wrong picture is out by a share of the height,
-so a gap between the two that is the same at every height is the rangefinder's.
+Only the picture can show that, by how it zooms in a climb or a descent. The picture can be wrong too, but then it is
+out by a share of the height. So a gap between the two that is the same at every height is the rangefinder's.
 """
 
 import numpy as np

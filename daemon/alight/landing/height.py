@@ -133,6 +133,8 @@ class HeightEstimator(Struct):
         if not (beam.proven and self._beam_agrees()):
             self.gaps = []
             return
+        if not measured.vertical:
+            return
         gap = Gap(measured.level - beam.level, measured.doubt, beam.level - measured.seen_from)
         self.gaps = [*self.gaps, gap][-KEPT:]
         if offset := fixed_offset(self.gaps):

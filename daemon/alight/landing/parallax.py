@@ -17,6 +17,7 @@ LEAST_PARALLAX = 0.1  # radians needed for one measurement,
 PARALLAX_A_TURN = 0.2  # and this much more for each radian that the camera turned
 MOST_TURN = 0.8  # radians, after which the key view is given up
 STEEPEST_RAY = 2.0  # metres out for each metre down
+MOST_SLANT = 0.35  # the same, of a way that counts as vertical
 LEAST_PROBES = 3
 AGREEMENT = 0.75  # the least cosine between the seen and the expected motion
 DISAGREEMENTS = 2  # that end trust; twice as many once it has been earned
@@ -33,6 +34,7 @@ class Measurement(Record, frozen=True):
     level: float  # of the ground, in metres down
     doubt: float
     seen_from: float = 0.0  # metres down
+    vertical: bool = False  # from a climb or a descent, which neither the field of view nor the GPS can spoil
 
 
 class Parallax(Struct):
@@ -88,7 +90,8 @@ class Parallax(Struct):
         askew = math.sqrt(1 - min(cosine, 1) ** 2)
         share = DOUBT_SHARE + DOUBT_A_TURN * turned + DOUBT_ASKEW * askew
         down = float(key.position[2])
-        return Measurement(down + measured, share * measured + DOUBT_METRES, down)
+        vertical = bool(math.hypot(*moved[:2]) < MOST_SLANT * abs(moved[2]))
+        return Measurement(down + measured, share * measured + DOUBT_METRES, down, vertical)
 
     def _renew(self, pose: CameraPose | None) -> Measurement | None:
         """Start again from this view, with nothing measured."""
