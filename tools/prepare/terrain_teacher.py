@@ -30,6 +30,7 @@ from ..labels.marks import Report
 from ..networks.detector import Detector
 from ..recipe import Recipe, Source
 from ..training.losses import set_error
+from ..training.team import Team
 from . import folders, overhead
 
 PATCH = 14
@@ -57,8 +58,8 @@ def features(model: torch.nn.Module, picture: Array, width: int) -> torch.Tensor
     small = cv2.resize(picture, (columns * PATCH, rows * PATCH), interpolation=cv2.INTER_AREA)
     pixels = (torch.from_numpy(small[..., ::-1].copy()).permute(2, 0, 1)[None] - Detector.mean) / Detector.spread
     with torch.no_grad():
-        tokens: torch.Tensor = model(pixels.bfloat16()).last_hidden_state
-    return tokens[0, 1:].reshape(rows, columns, -1)
+        tokens: torch.Tensor = model(pixels.to(model.device, model.dtype)).last_hidden_state
+    return tokens[0, 1:].reshape(rows, columns, -1).to("cpu", torch.bfloat16)
 
 
 def point_seeds(grids: dict[str, torch.Tensor]) -> Seeds:
@@ -129,7 +130,9 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=Path, required=True)
     args = parser.parse_args()
     torch.manual_seed(0)
-    model = AutoModel.from_pretrained("facebook/dinov2-small").bfloat16().eval()
+    team = Team()
+    precision = torch.bfloat16 if team.bfloat16 else torch.float32
+    model = AutoModel.from_pretrained("facebook/dinov2-small").to(team.device, precision).eval()
     streets = read_examples(args.data / "visdrone", Recipe({}), Source(), report := Report())
     require_sound(report)
     views = [(source, view) for source, read in overhead.READERS.items() for view in read(getattr(args, source))]
