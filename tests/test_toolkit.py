@@ -318,6 +318,25 @@ def test_an_echo_has_the_targets_of_the_mirrored_crop() -> None:
     torch.testing.assert_close(echo, batch_of(mirror))
 
 
+@pytest.mark.parametrize("shape", [(16, 48), (48, 16)])
+def test_muon_in_float_takes_the_steps_of_pytorchs_own(shape: tuple[int, int]) -> None:
+    from tools.training.optimiser import FloatMuon
+
+    torch.manual_seed(0)
+    start = torch.randn(shape)
+    gradients = torch.randn(3, *shape)
+    moves = []
+    for muon in torch.optim.Muon, FloatMuon:
+        matrix = start.clone()
+        optimiser = muon([matrix], lr=0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+        for gradient in gradients:
+            matrix.grad = gradient.clone()
+            optimiser.step()
+        moves.append(matrix - start)
+    theirs, ours = moves
+    assert (ours - theirs).norm() < 0.03 * theirs.norm()
+
+
 def test_a_turn_of_hue_changes_colours_but_not_greys() -> None:
     third = hue_turn(120)
     np.testing.assert_allclose(third @ (90, 90, 90), (90, 90, 90))

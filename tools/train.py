@@ -115,7 +115,7 @@ def train(job: Job, team: Team, workers: int = 0, compiled: bool = False) -> Non
         network.settle(saved["settled"] == "whole")
     if compiled:
         network.compile()
-    optimiser = Optimiser(network, recipe)
+    optimiser = Optimiser(network, recipe, team.bfloat16)
     if "optimiser" in saved:
         optimiser.restore(saved["optimiser"])
 
