@@ -8,6 +8,8 @@ import pytest
 
 from alight.geometry.view import View
 from alight.landing.freeze import FreezeCheck
+from alight.landing.observer import _ground_motion
+from alight.perception.motion import match_points, transform
 from alight.perception.visibility import StaleBlocks, legible
 
 METRES_A_PIXEL = 0.15
@@ -61,3 +63,16 @@ def test_a_picture_is_frozen_only_if_it_stands_still_while_the_aircraft_moves(sp
         View.of(np.array([speed * frame / 5, 0, -20]), np.eye(3), (0, -90, 0), (640, 360), 80) for frame in range(9)
     ]
     assert [check(seen, view, request) for view in views][-1] == frozen
+
+
+def test_the_ground_is_followed_between_people_who_cover_every_usual_point():
+    before = cv2.GaussianBlur(lawn(), (0, 0), 1)
+    after = np.roll(before, 2, 1)
+    matches = match_points(before, after)
+    people = np.hstack([matches.after - 1, matches.after + 1])
+    frame = SimpleNamespace(size=(160, 90))
+    seen = SimpleNamespace(
+        matches=matches, grey_before=before, grey=after, thumbnail=after, suspects=people, frame=frame
+    )
+    motion = _ground_motion(seen, np.ones(after.shape, bool))
+    assert transform(motion, np.array([[0.5, 0.5]]))[0] == pytest.approx((0.5 + 2 / 160, 0.5), abs=0.002)

@@ -22,6 +22,7 @@ from .observation import HAZARD_BOX, GroundGrids, Kind
 
 OBSTACLE = TERRAIN.index("obstacle")
 FROZEN_SHARE = 0.8  # of the picture; if more is stale, the rest is an overlay
+ENOUGH_POINTS = 14  # with fewer left clear of people, others are looked for in the gaps
 LEAST_USABLE_SHARE = 0.1
 BEYOND_DOUBT = 0.6  # a score that no shadow reaches
 SHADOW_SPAN = 3.0  # rotor radii
@@ -110,9 +111,20 @@ def _ground_motion(seen: Perceived, usable: Array) -> Array | None:
         return None
     if (points := points_within(usable)) is not None:
         matches = match_points(seen.grey_before, seen.grey, points)
-    on_the_ground = matches.clear_of(seen.suspects[:, :4] * seen.thumbnail.shape[1] / seen.frame.size[0])
+    boxes = seen.suspects[:, :4] * seen.thumbnail.shape[1] / seen.frame.size[0]
+    on_the_ground = matches.clear_of(boxes)
+    crowded = len(on_the_ground.after) < min(ENOUGH_POINTS, len(matches.after))
+    if crowded and (points := points_within(_between(boxes, usable))) is not None:
+        return match_points(seen.grey_before, seen.grey, points).homography()
     unchanged = matches is seen.matches and len(on_the_ground.after) == len(matches.after)
     return seen.motion if unchanged else on_the_ground.homography()
+
+
+def _between(boxes: Array, usable: Array) -> Array:
+    between = usable.copy()
+    for x0, y0, x1, y1 in boxes.clip(0).astype(int).tolist():
+        between[y0 : y1 + 1, x0 : x1 + 1] = False
+    return between
 
 
 def _moves(boxes: Array, odd: Oddities) -> Array:
