@@ -54,15 +54,40 @@ def test_a_block_that_a_codec_repeats_for_a_moment_is_not_stale():
     assert not any(stale_blocks(lawn(frame // 4), frame / 30).any() for frame in range(30))
 
 
-@pytest.mark.parametrize(("speed", "slide", "frozen"), [(2.0, 0.0, True), (2.0, 0.012, False), (0.0, 0.0, False)])
-def test_a_picture_is_frozen_only_if_it_stands_still_while_the_aircraft_moves(speed, slide, frozen):
+def freeze_verdicts(speed, slides, noise=0, epochs=None):
+    """For a flight 20 m up, in which the picture has slid by so many pixels at each frame."""
+    rng = np.random.default_rng(1)
+    ground = cv2.GaussianBlur(lawn(), (0, 0), 1)
     check = FreezeCheck()
-    request = SimpleNamespace(aircraft=None, ground_level=0.0, level_confirmed=True)
-    seen = SimpleNamespace(motion=np.array([[1, 0, 0], [0, 1, slide], [0, 0, 1]]))
-    views = [
-        View.of(np.array([speed * frame / 5, 0, -20]), np.eye(3), (0, -90, 0), (640, 360), 80) for frame in range(9)
-    ]
-    assert [check(seen, view, request) for view in views][-1] == frozen
+    before = ground
+    verdicts = []
+    for frame, slide in enumerate(slides):
+        grey = cv2.warpAffine(ground, np.array([[1.0, 0, 0], [0, 1, slide]]), (160, 90), borderMode=cv2.BORDER_WRAP)
+        grey = (grey + rng.integers(0, noise + 1, grey.shape)).astype(np.uint8)
+        view = View.of(np.array([speed * frame / 5, 0, -20]), np.eye(3), (0, -90, 0), (640, 360), 80)
+        aircraft = SimpleNamespace(epoch=epochs[frame] if epochs else 0)
+        request = SimpleNamespace(aircraft=aircraft, ground_level=0.0, level_confirmed=True)
+        verdicts.append(check(SimpleNamespace(grey=grey, matches=match_points(before, grey)), view, request))
+        before = grey
+    return verdicts
+
+
+@pytest.mark.parametrize(("speed", "slide"), [(2.0, 1.9), (0.2, 0.19), (0.0, 0.0)])
+def test_a_picture_that_keeps_pace_with_the_aircraft_is_never_frozen(speed, slide):
+    assert not any(freeze_verdicts(speed, slide * np.arange(60)))
+
+
+@pytest.mark.parametrize("noise", [0, 4, 8])
+def test_a_frozen_picture_stays_frozen_under_changing_noise(noise):
+    assert all(freeze_verdicts(2.0, [0] * 200, noise)[3:])
+
+
+def test_a_frozen_picture_stays_frozen_through_an_estimator_reset():
+    assert all(freeze_verdicts(2.0, [0] * 20, epochs=[0] * 10 + [1] * 10)[3:])
+
+
+def test_a_frozen_picture_is_live_as_soon_as_it_moves():
+    assert freeze_verdicts(2.0, [0] * 10 + [19, 21])[-3:] == [True, False, False]
 
 
 def test_the_ground_is_followed_between_people_who_cover_every_usual_point():
