@@ -13,12 +13,13 @@ from alight.geometry.view import View
 from alight.landing.mapper import GroundMapper
 from alight.landing.observation import HAZARD_BOX, GroundGrids, Kind
 from alight.landing.state import Phase
-from alight.records import Aircraft, Goto, Observation, SetMode, SteerTo
+from alight.records import Aircraft, Blindness, Goto, Observation, SetMode, SteerTo
 
 TICK = 0.2
 SIZE = 640, 360
 GRID = 18, 32
 REACH = 23.0
+HAZY_REACH = 8.0
 LAWN = 1.0, 0.0, 0.0  # the chances of grass, bare ground and road
 TREES = 0.0, 0.0, 0.0
 TO_FRACTIONS = np.diag([1 / SIZE[0], 1 / SIZE[1], 1])
@@ -57,6 +58,7 @@ class Field:
         self.gauge = lambda seconds: seconds
         self.usable = np.ones(GRID, bool)
         self.blind = None
+        self.hazy = False  # the ground has no detail, and people show only from under HAZY_REACH
         self.camera = self.positioned = True
 
     @property
@@ -143,11 +145,13 @@ class Field:
             pixels = view.from_ground(0) @ np.linalg.inv(last[1].from_ground(0))
             motion = self.motion(TO_FRACTIONS @ pixels @ np.linalg.inv(TO_FRACTIONS))
         self._last = self.now, view
-        self.looks.append((self.now, view, self.usable & (self.height < REACH)))
-        grids = GroundGrids(np.full((*GRID, 3), self.terrain), self.usable, np.zeros(GRID, bool), self._boxes(view))
+        usable = self.usable & (not self.hazy)
+        self.looks.append((self.now, view, usable & (self.height < REACH)))
+        grids = GroundGrids(np.full((*GRID, 3), self.terrain), usable, np.zeros(GRID, bool), self._boxes(view))
         return Observation(
             self.now,
             period,
+            blind=Blindness.NO_DETAIL if self.hazy else None,
             pose=pose,
             epoch=self.epoch,
             reach=REACH,
@@ -159,7 +163,7 @@ class Field:
     def _boxes(self, view):
         rows = []
         for person in self.people:
-            if self.height < REACH and shows(view, self.usable, person):
+            if self.height < (HAZY_REACH if self.hazy else REACH) and shows(view, self.usable, person):
                 middle = pixel(view, person, -min(0.8, self.height / 4))
                 half = 0.25 * view.focal / self.height
                 rows.append(((*(middle - half), *(middle + half)), Kind.PERSON, True))

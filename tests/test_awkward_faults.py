@@ -200,3 +200,31 @@ def test_a_search_stays_within_sight_of_where_it_began():
     field.terrain = TREES
     field.run(2).trigger().run(140)
     assert 100 < max(math.hypot(*position[:2]) for _, _, position in field.track) < 320
+
+
+def test_haze_in_a_descent_does_not_commit_it_high():
+    field = descend_to(field_with().run(2).trigger(), 10)
+    field.hazy = True
+    assert commit_height(field) < 3
+    assert field.landing.reason is Reason.LANDING_UNSEEN
+
+
+@pytest.mark.parametrize("from_the_start", [False, True])
+def test_in_haze_it_still_leaves_someone_who_shows_from_close_by(from_the_start):
+    field = field_with()
+    field.hazy = from_the_start
+    field.run(2).trigger()
+    descend_to(field, 12).hazy = True
+    field.people.append(field.position[:2] + 0.5)
+    assert commit_height(field) < 3
+    assert field.nearest_person() > 4
+
+
+def test_what_passes_for_a_person_only_from_close_by_is_not_returned_to():
+    field = field_with().run(2).trigger().until(Phase.DESCEND)
+    phantom = field.position[:2] + (0, 2)
+    while field.landing.phase not in ENDS:
+        field.people = [phantom] if field.height < 5 else []
+        field.tick()
+    assert len(field.entered(Phase.ABORT)) == 1
+    assert field.landing.reason is Reason.STAND_CLEAR

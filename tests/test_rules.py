@@ -71,6 +71,10 @@ EDGES = {
     ("out_of_time_and_steerable", DESCEND): ({"state": {"deadlines": OVER}}, "steers"),
     ("out_of_time", DESCEND): ({"state": {"deadlines": OVER}, "aircraft": {"can_steer": False}}, None),
     ("site_spoiled", DESCEND): ({"height": 6.0, "seen": PERSON}, "climbs"),
+    ("hazy_with_nowhere_better", WAIT): (
+        {"state": ago(7, "sighted_at"), "seen": {"blind": Blindness.NO_DETAIL}},
+        "sinks",
+    ),
     ("blind_with_nowhere_better", WAIT): ({"state": ago(7, "sighted_at"), "seen": DARK}, None),
     ("blind_with_a_refuge", WAIT): ({"state": ago(7, "sighted_at") | {"site": AWAY}, "seen": DARK}, "travels"),
     ("blind", DESCEND): ({"height": 6.0, "state": ago(1, "sighted_at"), "seen": DARK}, "hovers"),

@@ -4,7 +4,7 @@ import math
 
 from ..records import Blindness
 from .altitudes import least_travel_height
-from .assessment import LASTING, LIVING
+from .assessment import LASTING, LIVING, Verdict
 from .deadlines import LEAST_SECONDS, OVERTIME
 from .setpoints import LAST_LOOK_SECONDS
 from .situation import ALTITUDE_TOLERANCE, SAME_PLACE, Situation
@@ -88,6 +88,12 @@ def _heading_for_refuge(s: Situation) -> bool:
     return s.state.reason is Reason.LANDING_BLIND and s.veto not in LIVING
 
 
+def hazy_with_nowhere_better(s: Situation) -> bool:
+    """Fog or blur hides the ground, but someone close by may still show, and a descent can be given up."""
+    can_descend = s.height is not None and s.assessment.height_confirmed and not s.ditching
+    return s.blindness is Blindness.NO_DETAIL and can_descend and blind_with_nowhere_better(s)
+
+
 def blind_with_nowhere_better(s: Situation) -> bool:
     if not _given_up_on_sight(s):
         return False
@@ -118,14 +124,23 @@ def least_bad_site_will_do(s: Situation) -> bool:
 def site_spoiled(s: Situation) -> bool:
     """The later it is, the more it takes to leave a site."""
     verdict = s.verdict
-    if verdict is None or verdict.veto is None:
+    if verdict is None or not _veto_counts(s):
         return False
-    if (s.blindness or _descending_unseen(s)) and verdict.veto not in LIVING:
-        return False  # the map of it is only growing old
+    if s.ditching:
+        return _worth_leaving_when_ditching(s, verdict)
+    return not (s.settling and verdict.tolerable)
+
+
+def _veto_counts(s: Situation) -> bool:
+    """Without sight the map is only growing old, so only people and movers count. A refuge has rules of its own."""
     if s.blindness and s.state.reason is Reason.LANDING_BLIND:
         return False
-    if not s.ditching:
-        return not (s.settling and verdict.tolerable)
+    if s.blindness or s.descending_unseen:
+        return s.veto in LIVING
+    return s.veto is not None
+
+
+def _worth_leaving_when_ditching(s: Situation, verdict: Verdict) -> bool:
     living = verdict.veto in LIVING
     if living and verdict.cost > s.state.site_cost + MUCH_WORSE:
         return True
@@ -145,7 +160,7 @@ def much_better_site(s: Situation) -> bool:
     other = s.safe_site
     if kept is None or other is None:
         return False
-    return other.cost < kept.cost - BETTER and math.dist(other.place, kept.place) > SAME_PLACE
+    return s.cost(other) < s.cost(kept) - BETTER and math.dist(other.place, kept.place) > SAME_PLACE
 
 
 def _high_enough_to_look_around(s: Situation) -> bool:
@@ -174,12 +189,8 @@ def watched_and_least_bad(s: Situation) -> bool:
     return _watched(s) and s.veto is not None
 
 
-def _descending_unseen(s: Situation) -> bool:
-    return s.state.reason is Reason.LANDING_UNSEEN
-
-
 def site_out_of_view(s: Situation) -> bool:
-    if _descending_unseen(s):
+    if s.descending_unseen:
         return False
     patience = s.stale_seconds + UNSEEN_SITE_SECONDS * (s.state.phase is Phase.CONFIRM)
     return s.blindness is None and s.now - max(s.state.site_in_view_at, s.state.since) > patience
@@ -208,7 +219,7 @@ def at_commit_height_and_clear(s: Situation) -> bool:
 
 
 def at_commit_height_unseen(s: Situation) -> bool:
-    return at_commit_height(s) and _descending_unseen(s)
+    return at_commit_height(s) and s.descending_unseen
 
 
 def descent_stopped(s: Situation) -> bool:
@@ -245,7 +256,7 @@ def sight_is_back(s: Situation) -> bool:
 
 
 def site_clear_again(s: Situation) -> bool:
-    worth_another_try = s.state.aborts < MOST_ABORTS and s.state.veto not in LASTING
+    worth_another_try = len(s.state.aborted) < MOST_ABORTS and s.state.veto not in LASTING
     clear = s.blindness is None and s.verdict is not None and s.verdict.veto is None
     return _waited(s) and s.state.site is not None and clear and worth_another_try
 

@@ -23,7 +23,7 @@ from .observation import HAZARD_BOX, GroundGrids, Kind
 OBSTACLE = TERRAIN.index("obstacle")
 FROZEN_SHARE = 0.8  # of the picture; if more is stale, the rest is an overlay
 ENOUGH_POINTS = 14  # with fewer left clear of people, others are looked for in the gaps
-LEAST_USABLE_SHARE = 0.1
+LEAST_USABLE_SHARE = 0.2  # with less, a search would fly on and on, and never see all around a site
 BEYOND_DOUBT = 0.6  # a score that no shadow reaches
 SHADOW_SPAN = 3.0  # rotor radii
 MOVING_SHARE = 0.08  # of a box
@@ -114,17 +114,18 @@ def _ground_motion(seen: Perceived, usable: Array) -> Array | None:
     boxes = seen.suspects[:, :4] * seen.thumbnail.shape[1] / seen.frame.size[0]
     on_the_ground = matches.clear_of(boxes)
     crowded = len(on_the_ground.after) < min(ENOUGH_POINTS, len(matches.after))
-    if crowded and (points := points_within(_between(boxes, usable))) is not None:
+    if crowded and (points := points_within(_without(usable, boxes))) is not None:
         return match_points(seen.grey_before, seen.grey, points).homography()
     unchanged = matches is seen.matches and len(on_the_ground.after) == len(matches.after)
     return seen.motion if unchanged else on_the_ground.homography()
 
 
-def _between(boxes: Array, usable: Array) -> Array:
-    between = usable.copy()
-    for x0, y0, x1, y1 in boxes.clip(0).astype(int).tolist():
-        between[y0 : y1 + 1, x0 : x1 + 1] = False
-    return between
+def _without(mask: Array, boxes: Array, margin: int = 0) -> Array:
+    rest = mask.copy()
+    widened = boxes.astype(int) + np.array([-1, -1, 1, 1]) * margin
+    for x0, y0, x1, y1 in widened.clip(0).tolist():
+        rest[y0 : y1 + 1, x0 : x1 + 1] = 0
+    return rest
 
 
 def _moves(boxes: Array, odd: Oddities) -> Array:
@@ -143,9 +144,8 @@ def _movers(odd: Oddities, chances: Array, named: Array, least_area: float) -> A
     if not candidates.any():
         return np.zeros((0, 4))
     open_ground = cv2.resize(chances[..., OBSTACLE], candidates.shape[::-1]) < 0.5
-    mask = candidates & cv2.dilate(open_ground.view(np.uint8), SQUARE, iterations=BESIDE_OPEN_GROUND)
-    for x0, y0, x1, y1 in named.astype(int).tolist():
-        mask[max(y0 - AROUND_A_BOX, 0) : y1 + AROUND_A_BOX + 1, max(x0 - AROUND_A_BOX, 0) : x1 + AROUND_A_BOX + 1] = 0
+    within_reach = cv2.dilate(open_ground.view(np.uint8), SQUARE, iterations=BESIDE_OPEN_GROUND)
+    mask = _without(candidates & within_reach, named, AROUND_A_BOX)
     stats = np.asarray(cv2.connectedComponentsWithStats(mask)[2][1:])
     stats = stats[stats[:, cv2.CC_STAT_AREA] >= max(least_area, LEAST_MOVER_PIXELS)]
     return np.column_stack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]).astype(float)

@@ -48,6 +48,7 @@ RULES = (
     Rule((DESCEND,), when.site_spoiled,                   ABORT,    Reason.VETOED,           do.abort),
 
     # Blind is not clear: wait for sight, and then land at the best place known, saying so.
+    Rule(FLYING,     when.hazy_with_nowhere_better,       DESCEND,  Reason.LANDING_UNSEEN,   do.descend_here),
     Rule(FLYING,     when.blind_with_nowhere_better,      COMMIT,   Reason.LANDING_BLIND),
     Rule(FLYING,     when.blind_with_a_refuge,            APPROACH, Reason.LANDING_BLIND,    do.choose_refuge),
     Rule((SEARCH, APPROACH, CONFIRM, DESCEND), when.blind, WAIT,    Reason.BLIND,            do.stop_for_sight),

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from ..config import Landing as Settings
 from ..records import Aircraft, Blindness, Point, Vector, stale_after
 from .assessment import LASTING, LIVING, GroundAssessment, Verdict, Veto
-from .state import LandingState
+from .state import LandingState, Reason
 
 ALTITUDE_TOLERANCE = 1.0  # metres
 SAME_PLACE = 2.5
 OVERHEAD = 0.8  # from a site that count as over it,
 OVERHEAD_SHARE = 0.1  # or this share of the height
 TRIED_COST = 16.0  # that each failed try adds to a place
+NEAR_AN_ABORT = 5.0  # metres
 MOST_BLIND_METRES = 45.0  # short of 50 by what it takes to stop
 LAST_LOOK_ABOVE_COMMIT = 2.5  # metres
 NO_HEIGHT_SECONDS = 25.0  # enough for a search to fly a baseline from any height
@@ -85,11 +86,18 @@ class Situation:
         return stale_after(self.assessment.period)
 
     @property
+    def descending_unseen(self) -> bool:
+        """Onto ground that cannot be made out, and so watching only for people and vehicles."""
+        return self.state.reason is Reason.LANDING_UNSEEN
+
+    @property
     def blindness(self) -> Blindness | None:
         if self.now - self.assessment.time > self.stale_seconds:
             return Blindness.CAMERA_LOST
         if self.assessment.blind is None and self.now - self.state.height_known_at > NO_HEIGHT_SECONDS:
             return Blindness.NO_HEIGHT
+        if self.assessment.blind is Blindness.NO_DETAIL and self.descending_unseen:
+            return None  # such a descent asks only that a person would stand out
         return self.assessment.blind
 
     @property
@@ -108,20 +116,26 @@ class Situation:
     def _tries(self, site: Verdict) -> int:
         return sum(math.dist(site.place, old) < SAME_PLACE for old in self.state.tried)
 
+    def cost(self, site: Verdict) -> float:
+        """What ended a descent may do so again, though it cannot be seen from higher up."""
+        aborts = sum(math.dist(site.place, old) < NEAR_AN_ABORT for old in self.state.aborted)
+        return site.cost + TRIED_COST * aborts
+
     @property
     def _untried_sites(self) -> list[Verdict]:
         return [site for site in self.assessment.sites if site.route.in_fence and not self._tries(site)]
 
     @property
     def safe_site(self) -> Verdict | None:
-        return next((site for site in self._untried_sites if site.veto is None), None)
+        return min((site for site in self._untried_sites if site.veto is None), key=self.cost, default=None)
 
     @property
     def least_bad_site(self) -> Verdict | None:
         """Of those that the time allows."""
         if self.ditching:
             return min(self.assessment.sites, key=lambda site: site.cost + TRIED_COST * self._tries(site), default=None)
-        return next((site for site in self._untried_sites if site.tolerable and self.settling), None)
+        tolerable = (site for site in self._untried_sites if site.tolerable and self.settling)
+        return min(tolerable, key=self.cost, default=None)
 
     @property
     def blind_metres_left(self) -> float:
@@ -132,7 +146,7 @@ class Situation:
         """Where to land blind, or None for right here. Unknown ground is better than a person who was seen."""
         if self.blindness is Blindness.DISAGREES and not self.assessment.people_near:
             return None  # the fault may be the compass's or the GPS's, so only people are worth moving for
-        spoiled = self.veto in (*LIVING, *LASTING, Veto.FENCE)
+        spoiled = self.veto in (*LIVING, *LASTING, Veto.FENCE) or self.state.reason is Reason.VETOED
         remembered = [site for site in self.assessment.sites if site.route.in_fence]
         may_fly_on = self.blindness is Blindness.NO_DETAIL
         unsafe = [site for site in remembered if site.tolerable or not (may_fly_on or site.veto is Veto.PERSON)]

@@ -85,6 +85,7 @@ class LandingState(Record, frozen=True):
     site_cost: float = 0.0  # when it was chosen
     waypoint: Point | None = None  # the end of a search's present leg
     tried: tuple[Point, ...] = ()  # places that looked good from above and were not
+    aborted: tuple[Point, ...] = ()  # places at which a descent was given up
 
     # When each was last true
     positioned_at: float = NEVER
@@ -97,7 +98,6 @@ class LandingState(Record, frozen=True):
     # Tallies
     safe_point_visited: bool = False
     changes_of_mind: int = 0
-    aborts: int = 0
     hidden_sites: int = 0  # that could not be seen from right above
     blind_metres: float = 0.0
     last_look_seconds: float = 0.0  # of this descent
@@ -157,6 +157,7 @@ def after_jump(state: LandingState, shift: Vector) -> LandingState:
         site=state.site and shifted(state.site, shift),
         waypoint=state.waypoint and shifted(state.waypoint, shift),
         tried=tuple(shifted(place, shift) for place in state.tried),
+        aborted=tuple(shifted(place, shift) for place in state.aborted),
     )
 
 

@@ -11,7 +11,8 @@ DETAIL_METRES = 0.12  # a pixel's width when detail is judged: about a limb's
 DETAIL_WINDOW = 9  # pixels
 LEAST_DETAIL = 1.2  # grey levels, as the mean second difference
 LEAST_DETAIL_CLOSE = 0.8  # from so low that a person is many times the size that the model needs
-CLOSE_METRES = 0.1  # a pixel's width there
+CLOSE_METRES = 0.1  # a pixel's width there,
+FAR_METRES = 0.14  # and where the whole of LEAST_DETAIL is asked for
 DAYLIGHT = 90.0  # grey levels; in a dimmer picture the ground's own grain is fainter in proportion,
 LEAST_DIMNESS = 0.6  # down to this share
 ACROSS = np.array([[1, -2, 1]], np.float32)
@@ -34,9 +35,9 @@ def detail(grey: Array, metres_a_pixel: float | None) -> Array:
 
 def legible(grey: Array, metres_a_pixel: float | None) -> Array:
     """Where a grey thumbnail is lit, not burnt out, and has detail."""
-    close = metres_a_pixel is not None and metres_a_pixel < CLOSE_METRES
+    least = np.interp(metres_a_pixel or FAR_METRES, (CLOSE_METRES, FAR_METRES), (LEAST_DETAIL_CLOSE, LEAST_DETAIL))
     dimness = min(max(float(grey.mean()) / DAYLIGHT, LEAST_DIMNESS), 1.0)
-    detailed = detail(grey, metres_a_pixel) >= dimness * (LEAST_DETAIL_CLOSE if close else LEAST_DETAIL)
+    detailed = detail(grey, metres_a_pixel) >= dimness * float(least)
     return np.asarray((grey >= LEAST_LIGHT) & (grey <= GLARE) & detailed)
 
 
