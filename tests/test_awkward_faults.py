@@ -222,9 +222,28 @@ def test_in_haze_it_still_leaves_someone_who_shows_from_close_by(from_the_start)
 
 def test_what_passes_for_a_person_only_from_close_by_is_not_returned_to():
     field = field_with().run(2).trigger().until(Phase.DESCEND)
-    phantom = field.position[:2] + (0, 2)
+    phantom = np.add(field.position[:2], (0, 2))
     while field.landing.phase not in ENDS:
         field.people = [phantom] if field.height < 5 else []
         field.tick()
     assert len(field.entered(Phase.ABORT)) == 1
     assert field.landing.reason is Reason.STAND_CLEAR
+
+
+def test_a_blind_landing_keeps_away_from_where_a_descent_was_aborted():
+    field = descend_to(field_with().run(2).trigger(), 7)
+    spot = field.position[:2]
+    field.people = [spot + 0.5]
+    field.until(Phase.ABORT).people = []
+    field.run(0.8).hazy = True
+    field.until(*ENDS)
+    assert math.dist(field.position[:2], spot) > 4.5
+
+
+def test_ground_that_is_unsafe_only_from_close_by_does_not_use_up_the_battery():
+    field = field_with(max_seconds=30).run(2).trigger()
+    while field.landing.phase not in ENDS:
+        field.terrain = TREES if field.height < 11 else LAWN
+        field.tick()
+    assert field.now < 120
+    assert field.landing.reason is Reason.LEAST_BAD

@@ -165,6 +165,13 @@ def test_blind_is_not_clear_but_it_still_lands(hover, spoil, reason):
     assert any(message.topic == "alert" and message.kind == "camera_lost" for message in rig.published)
 
 
+def test_at_late_dusk_it_calls_nothing_clear_and_keeps_the_descent_in_hand(hover):
+    rig = reach("descend", hover())
+    rig.board.spoil = lambda picture: picture.clip(None, 105) // 4
+    assert reach("commit", rig).body.height < 3
+    assert rig.landing.reason == "blind: spot out of view"
+
+
 def test_a_camera_mounted_backwards_does_not_steer(hover):
     rig = hover(mount=(0, -90, 180))
     rig.copter.mode, rig.copter.cruise = AUTO, 2 + 0j

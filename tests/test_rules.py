@@ -100,6 +100,10 @@ EDGES = {
     ("at_commit_height_and_clear", DESCEND): ({"height": 2.0}, None),
     ("at_commit_height_unseen", DESCEND): ({"height": 2.0, "state": {"reason": Reason.LANDING_UNSEEN}}, None),
     ("at_commit_height", DESCEND): ({"height": 2.0, "state": {"reason": Reason.LEAST_BAD}}, None),
+    ("hazy_and_height_unknown", DESCEND): (
+        {"state": {"reason": Reason.LANDING_UNSEEN}, "seen": NO_HEIGHT | {"blind": Blindness.NO_DETAIL}},
+        None,
+    ),
     ("low_late_and_height_unknown", DESCEND): (
         {"height": 3.0, "state": {"deadlines": LATE, "last_look_seconds": 5.0}, "seen": NO_HEIGHT},
         None,

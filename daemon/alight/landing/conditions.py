@@ -4,7 +4,7 @@ import math
 
 from ..records import Blindness
 from .altitudes import least_travel_height
-from .assessment import LASTING, LIVING, Verdict
+from .assessment import LASTING, LIVING, Verdict, Veto
 from .deadlines import LEAST_SECONDS, OVERTIME
 from .setpoints import LAST_LOOK_SECONDS
 from .situation import ALTITUDE_TOLERANCE, SAME_PLACE, Situation
@@ -26,6 +26,7 @@ COMMIT_SLACK = 0.2  # metres, since the last of the descent is slow
 MOST_CHANGES_OF_MIND = 2
 MOST_ABORTS = 2  # after which a site is not waited for
 MOST_HIDDEN_SITES = 1  # before the fault is taken to be the camera's
+MOST_FAILED_SITES = 3
 BETTER = 5.0  # in cost, for a place to be worth changing to,
 BETTER_WHEN_DITCHING = 32.0
 MUCH_WORSE = 100.0  # and for one to be left with nothing better on offer
@@ -137,7 +138,13 @@ def _veto_counts(s: Situation) -> bool:
         return False
     if s.blindness or s.descending_unseen:
         return s.veto in LIVING
-    return s.veto is not None
+    return s.veto is not None and not _close_look_is_doubted(s)
+
+
+def _close_look_is_doubted(s: Situation) -> bool:
+    """If site after site is safe from above and unsafe from lower down, as in fog, the fault is the model's."""
+    many_failed = s.settling and len(s.state.tried) >= MOST_FAILED_SITES
+    return many_failed and s.state.phase is Phase.DESCEND and s.veto is Veto.UNSAFE_GROUND
 
 
 def _worth_leaving_when_ditching(s: Situation, verdict: Verdict) -> bool:
@@ -231,6 +238,11 @@ def descent_stopped(s: Situation) -> bool:
 def height_unknown(s: Situation) -> bool:
     unconfirmed = _low(s) and s.now - s.state.sinking_at > STOPPED_SECONDS
     return s.blindness is None and (s.height is None or unconfirmed)
+
+
+def hazy_and_height_unknown(s: Situation) -> bool:
+    """Another try would have no more to measure it by."""
+    return height_unknown(s) and s.assessment.blind is Blindness.NO_DETAIL
 
 
 def low_late_and_height_unknown(s: Situation) -> bool:

@@ -15,7 +15,7 @@ from ..labels import TERRAIN
 from ..perception.motion import match_points, points_within
 from ..perception.oddities import SQUARE, Oddities, OddityCheck, shadows
 from ..perception.scene import Perceived
-from ..perception.visibility import StaleBlocks, legible
+from ..perception.visibility import LEAST_LIGHT, StaleBlocks, legible
 from ..records import Blindness, Observation, VisionRequest
 from .freeze import FreezeCheck
 from .observation import HAZARD_BOX, GroundGrids, Kind
@@ -50,7 +50,9 @@ class Observer:
             return observation
         if "person" not in self._capabilities.labels:
             return replace(observation, crowd_in_view=bool(seen.network.crowd and seen.network.crowd.present))
-        if seen.blind:
+        # At late dusk no ground can be called clear, but a person may still show.
+        dim = seen.blind is Blindness.DARK and seen.grey.mean() >= LEAST_LIGHT
+        if seen.blind and not dim:
             return observation
 
         stale = self._stale_blocks(seen.thumbnail, time)
@@ -61,7 +63,7 @@ class Observer:
         below = chances[chances.shape[0] // 2, chances.shape[1] // 2]
         height = 0.0 if request.rough_level is None else request.rough_level - float(view.position[2])
         metres_a_pixel = height / view.focal * view.size[0] / seen.thumbnail.shape[1] if height > 0 else None
-        usable = legible(seen.grey, metres_a_pixel) & ~stale
+        usable = legible(seen.grey, metres_a_pixel) & ~stale & (not dim)
         motion = _ground_motion(seen, usable)
         grids = self._grids(seen, chances, usable, motion, metres_a_pixel) if metres_a_pixel else None
         return replace(

@@ -69,6 +69,7 @@ RULES = (
     Rule((DESCEND,), when.at_commit_height_and_clear,     COMMIT,   Reason.STAND_CLEAR),
     Rule((DESCEND,), when.at_commit_height_unseen,        COMMIT,   Reason.LANDING_UNSEEN),
     Rule((DESCEND,), when.at_commit_height,               COMMIT,   Reason.LEAST_BAD),
+    Rule((DESCEND,), when.hazy_and_height_unknown,        COMMIT,   Reason.LANDING_UNSEEN),
     Rule((DESCEND,), when.low_late_and_height_unknown,    COMMIT,   Reason.HEIGHT_UNKNOWN),
     Rule((DESCEND,), when.height_unknown,                 SEARCH,   Reason.HEIGHT_UNKNOWN,   do.give_up_site),
     Rule((DESCEND,), when.descent_stopped,                COMMIT,   Reason.DESCENT_STOPPED),

@@ -116,10 +116,12 @@ class Situation:
     def _tries(self, site: Verdict) -> int:
         return sum(math.dist(site.place, old) < SAME_PLACE for old in self.state.tried)
 
+    def _aborts_near(self, place: Point) -> int:
+        return sum(math.dist(place, old) < NEAR_AN_ABORT for old in self.state.aborted)
+
     def cost(self, site: Verdict) -> float:
         """What ended a descent may do so again, though it cannot be seen from higher up."""
-        aborts = sum(math.dist(site.place, old) < NEAR_AN_ABORT for old in self.state.aborted)
-        return site.cost + TRIED_COST * aborts
+        return site.cost + TRIED_COST * self._aborts_near(site.place)
 
     @property
     def _untried_sites(self) -> list[Verdict]:
@@ -146,7 +148,7 @@ class Situation:
         """Where to land blind, or None for right here. Unknown ground is better than a person who was seen."""
         if self.blindness is Blindness.DISAGREES and not self.assessment.people_near:
             return None  # the fault may be the compass's or the GPS's, so only people are worth moving for
-        spoiled = self.veto in (*LIVING, *LASTING, Veto.FENCE) or self.state.reason is Reason.VETOED
+        spoiled = self.veto in (*LIVING, *LASTING, Veto.FENCE)
         remembered = [site for site in self.assessment.sites if site.route.in_fence]
         may_fly_on = self.blindness is Blindness.NO_DETAIL
         unsafe = [site for site in remembered if site.tolerable or not (may_fly_on or site.veto is Veto.PERSON)]
@@ -157,4 +159,5 @@ class Situation:
             *(site.place for site in unsafe),
             None if may_fly_on else self.assessment.way_out,
         )
-        return next((place for place in places if self.metres_to(place) <= self.blind_metres_left), None)
+        in_reach = (place for place in places if place and self.metres_to(place) <= self.blind_metres_left)
+        return next((place for place in in_reach if not self._aborts_near(place)), None)

@@ -109,7 +109,7 @@ class LandingState(Record, frozen=True):
 
     @property
     def words(self) -> str:
-        veto = self.veto.value if self.veto else ""
+        veto = self.veto.value if self.veto else "tried before"  # nothing else makes a safe place the least bad
         blindness = self.blindness.value if self.blindness else ""
         return self.reason.value.format(veto=veto, blindness=blindness, note=self.note)
 
