@@ -191,7 +191,7 @@ def test_a_slow_aircraft_flies_no_farther_blind():
     sighted = len(field.track)
     field.reports = {"velocity": (0.49, 0.0, 0.0)}
     places = [position[:2] for _, _, position in field.until(*ENDS).track[sighted:]]
-    assert 30 < sum(itertools.starmap(math.dist, itertools.pairwise(places))) < 50
+    assert 20 < sum(itertools.starmap(math.dist, itertools.pairwise(places))) < 50
 
 
 def test_a_search_stays_within_sight_of_where_it_began():
@@ -247,3 +247,38 @@ def test_ground_that_is_unsafe_only_from_close_by_does_not_use_up_the_battery():
         field.tick()
     assert field.now < 120
     assert field.landing.reason is Reason.LEAST_BAD
+
+
+def hazy_descent(field):
+    field.hazy = True
+    return descend_to(field.run(2).trigger(), 12)
+
+
+def test_in_haze_a_failsafes_landing_is_steered_off_someone_below():
+    field = hazy_descent(field_with())
+    field.people.append(field.position[:2] + 0.5)
+    field.until(Phase.ABORT).reports = {"failsafe": 1}
+    assert field.until(Phase.LANDED).nearest_person() > 3
+
+
+def test_a_descent_in_haze_is_given_up_if_the_haze_clears_over_trees():
+    field = hazy_descent(field_with())
+    field.hazy = False
+    field.terrain = TREES
+    assert field.until(Phase.ABORT, *ENDS).landing.phase is Phase.ABORT
+
+
+def test_aborts_in_haze_do_not_add_to_the_metres_that_it_may_fly_blind():
+    field = hazy_descent(field_with())
+    while len(field.entered(Phase.ABORT)) < 4:
+        field.people = [field.position[:2] + 0.5] if field.height < 6 else []
+        field.run(0.4)
+    places = [position[:2] for _, _, position in field.track]
+    assert sum(itertools.starmap(math.dist, itertools.pairwise(places))) < 50
+
+
+def test_haze_under_a_low_ceiling_does_not_hover_away_the_battery():
+    field = field_with(height=4)
+    field.reports = {"ceiling": -4.0}
+    field.hazy = True
+    assert field.run(2).trigger().until(*ENDS).now < 60

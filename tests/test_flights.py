@@ -167,7 +167,7 @@ def test_blind_is_not_clear_but_it_still_lands(hover, spoil, reason):
 
 def test_at_late_dusk_it_calls_nothing_clear_and_keeps_the_descent_in_hand(hover):
     rig = reach("descend", hover())
-    rig.board.spoil = lambda picture: picture.clip(None, 105) // 4
+    rig.board.spoil = lambda picture: (picture * 0.3).clip(0, 29).astype(np.uint8)
     assert reach("commit", rig).body.height < 3
     assert rig.landing.reason == "blind: spot out of view"
 

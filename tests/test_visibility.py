@@ -6,11 +6,14 @@ import cv2
 import numpy as np
 import pytest
 
+from alight.cameras.frame import Frame
 from alight.geometry.view import View
 from alight.landing.freeze import FreezeCheck
 from alight.landing.observer import _ground_motion
 from alight.perception.motion import match_points, transform
+from alight.perception.scene import SceneReader
 from alight.perception.visibility import StaleBlocks, legible
+from alight.records import Blindness
 
 METRES_A_PIXEL = 0.15
 SPOILED = np.s_[40:, :]
@@ -54,32 +57,42 @@ def test_a_block_that_a_codec_repeats_for_a_moment_is_not_stale():
     assert not any(stale_blocks(lawn(frame // 4), frame / 30).any() for frame in range(30))
 
 
-def freeze_verdicts(speed, slides, noise=0, epochs=None):
+def freeze_verdicts(speed, slides, spoil=lambda grey, rng: grey, epochs=None, stuck_rows=0):
     """For a flight 20 m up, in which the picture has slid by so many pixels at each frame."""
     rng = np.random.default_rng(1)
     ground = cv2.GaussianBlur(lawn(), (0, 0), 1)
+    stale = np.indices(ground.shape)[0] < stuck_rows
     check = FreezeCheck()
     before = ground
     verdicts = []
     for frame, slide in enumerate(slides):
         grey = cv2.warpAffine(ground, np.array([[1.0, 0, 0], [0, 1, slide]]), (160, 90), borderMode=cv2.BORDER_WRAP)
-        grey = (grey + rng.integers(0, noise + 1, grey.shape)).astype(np.uint8)
+        grey = np.where(stale, ground, spoil(grey, rng)).astype(np.uint8)
         view = View.of(np.array([speed * frame / 5, 0, -20]), np.eye(3), (0, -90, 0), (640, 360), 80)
         aircraft = SimpleNamespace(epoch=epochs[frame] if epochs else 0)
         request = SimpleNamespace(aircraft=aircraft, ground_level=0.0, level_confirmed=True)
-        verdicts.append(check(SimpleNamespace(grey=grey, matches=match_points(before, grey)), view, request))
+        verdicts.append(check(SimpleNamespace(grey=grey, matches=match_points(before, grey)), stale, view, request))
         before = grey
     return verdicts
 
 
+@pytest.mark.parametrize("stuck_rows", [0, 60])
 @pytest.mark.parametrize(("speed", "slide"), [(2.0, 1.9), (0.2, 0.19), (0.0, 0.0)])
-def test_a_picture_that_keeps_pace_with_the_aircraft_is_never_frozen(speed, slide):
-    assert not any(freeze_verdicts(speed, slide * np.arange(60)))
+def test_a_picture_that_keeps_pace_with_the_aircraft_is_never_frozen(speed, slide, stuck_rows):
+    assert not any(freeze_verdicts(speed, slide * np.arange(60), stuck_rows=stuck_rows))
 
 
-@pytest.mark.parametrize("noise", [0, 4, 8])
-def test_a_frozen_picture_stays_frozen_under_changing_noise(noise):
-    assert all(freeze_verdicts(2.0, [0] * 200, noise)[3:])
+LINK_FAULTS = {
+    "none": lambda grey, rng: grey,
+    "noise": lambda grey, rng: grey + rng.normal(0, 3, grey.shape),
+    "flicker": lambda grey, rng: grey + rng.normal(0, 3),
+    "jitter": lambda grey, rng: cv2.getRectSubPix(grey, (160, 90), (79.5 + rng.uniform(-0.5, 0.5), 44.5)),
+}
+
+
+@pytest.mark.parametrize("fault", LINK_FAULTS)
+def test_a_frozen_picture_stays_frozen_whatever_the_link_adds(fault):
+    assert all(freeze_verdicts(2.0, [0] * 200, LINK_FAULTS[fault])[5:])
 
 
 def test_a_frozen_picture_stays_frozen_through_an_estimator_reset():
@@ -88,6 +101,15 @@ def test_a_frozen_picture_stays_frozen_through_an_estimator_reset():
 
 def test_a_frozen_picture_is_live_as_soon_as_it_moves():
     assert freeze_verdicts(2.0, [0] * 10 + [19, 21])[-3:] == [True, False, False]
+
+
+@pytest.mark.parametrize(("buffers", "blind"), [(1, Blindness.FROZEN), (4, Blindness.FROZEN), (12, None)])
+def test_a_ring_of_old_frames_is_a_frozen_picture(buffers, blind):
+    read = SceneReader((160, 90), live=True)
+    for number in range(12):
+        picture = cv2.cvtColor(lawn(number % buffers), cv2.COLOR_GRAY2BGR)
+        scene = read(Frame(picture, number / 10, number, "camera"), SimpleNamespace(small=picture, crowd=None))
+    assert scene.blind is blind
 
 
 def test_the_ground_is_followed_between_people_who_cover_every_usual_point():

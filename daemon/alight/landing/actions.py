@@ -60,15 +60,8 @@ def descend_here(s: Situation) -> LandingState:
 def abort(s: Situation) -> LandingState:
     """Climb until the site's surroundings are in view again, and a little in any case."""
     climb = max(ABORT_HEIGHT - (s.height or 0.0), LEAST_ABORT_CLIMB)
-    return replace(
-        s.state,
-        aborted=(*s.state.aborted, s.here)[-MOST_TRIED:],
-        changes_of_mind=0,
-        # A camera that can stop a descent can also lead it aside, however far it came without detail.
-        blind_metres=s.state.blind_metres if s.state.blindness else 0.0,
-        hold=s.position,
-        watch_from=s.position[2] - climb,
-    )
+    aborted = (*s.state.aborted, s.here)[-MOST_TRIED:]
+    return replace(s.state, aborted=aborted, changes_of_mind=0, hold=s.position, watch_from=s.position[2] - climb)
 
 
 def stop_for_sight(s: Situation) -> LandingState:

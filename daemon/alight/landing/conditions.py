@@ -77,8 +77,7 @@ def out_of_time_and_steerable(s: Situation) -> bool:
 def _blind_for(s: Situation, seconds: float) -> bool:
     if s.blindness is None or s.now - s.state.sighted_at <= seconds:
         return False
-    # A picture with no detail may be of calm water, so a search with nowhere to fall back on flies on a little.
-    return not (s.blindness is Blindness.NO_DETAIL and s.refuge is None and s.blind_metres_left > 0)
+    return not (s.may_fly_on and s.refuge is None)
 
 
 def _given_up_on_sight(s: Situation) -> bool:
@@ -91,7 +90,7 @@ def _heading_for_refuge(s: Situation) -> bool:
 
 def hazy_with_nowhere_better(s: Situation) -> bool:
     """Fog or blur hides the ground, but someone close by may still show, and a descent can be given up."""
-    can_descend = s.height is not None and s.assessment.height_confirmed and not s.ditching
+    can_descend = s.height is not None and not s.ditching
     return s.blindness is Blindness.NO_DETAIL and can_descend and blind_with_nowhere_better(s)
 
 
@@ -136,6 +135,9 @@ def _veto_counts(s: Situation) -> bool:
     """Without sight the map is only growing old, so only people and movers count. A refuge has rules of its own."""
     if s.blindness and s.state.reason is Reason.LANDING_BLIND:
         return False
+    in_view = s.assessment.blind is None and s.verdict is not None and s.verdict.in_view
+    if s.descending_unseen and in_view and s.veto in LASTING:
+        return not _close_look_is_doubted(s)
     if s.blindness or s.descending_unseen:
         return s.veto in LIVING
     return s.veto is not None and not _close_look_is_doubted(s)

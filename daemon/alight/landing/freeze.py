@@ -1,15 +1,17 @@
 """Notices a picture that stands still while the aircraft moves, however much noise or overlay is added to it."""
 
+import cv2
 import numpy as np
 
 from ..arrays import Array
 from ..geometry.view import PROBES, View
-from ..perception.motion import LEAST_POINTS, Matches, match_points, transform
+from ..perception.motion import LEAST_POINTS, Matches, match_points, points_within, transform
 from ..perception.scene import Perceived
 from ..records import VisionRequest
 
-# Both are fractions of the picture's width.
-STILL = 0.002
+# These three are fractions of the picture.
+STILL = 0.0075  # noise and an analogue link's jitter shift it by less
+MAY_HAVE_MOVED = 0.015
 SHOULD_HAVE_MOVED = 0.03
 HIGHEST = 120.0  # metres; until the height is confirmed, the ground may be this far off and slide that slowly
 
@@ -23,15 +25,23 @@ class FreezeCheck:
         self._epoch = 0
         self._frozen = False
 
-    def __call__(self, seen: Perceived, view: View, request: VisionRequest) -> bool:
+    def __call__(self, seen: Perceived, stale: Array, view: View, request: VisionRequest) -> bool:
+        """`stale` has the pixels that are known to be stuck, and which so say nothing of the others."""
         epoch = request.aircraft.epoch if request.aircraft else 0
-        if self._anchor is None or _moved(seen.matches) or (epoch != self._epoch and not self._frozen):
+        if self._anchor is None or (not self._frozen and (epoch != self._epoch or _moved(seen.matches))):
             self._start_again(seen, view, epoch)
-        elif self._frozen or _expected_shift(self._anchor, view, request) > SHOULD_HAVE_MOVED:
-            self._frozen = True
-            if _moved(match_points(self._picture, seen.grey)):
-                self._start_again(seen, view, epoch)
+            return False
+        expected = _expected_shift(self._anchor, view, request)
+        if (self._frozen or expected > MAY_HAVE_MOVED) and _moved(self._since_anchor(seen.grey, stale)):
+            self._start_again(seen, view, epoch)
+            return False
+        self._frozen |= expected > SHOULD_HAVE_MOVED
         return self._frozen
+
+    def _since_anchor(self, grey: Array, stale: Array) -> Matches:
+        """A change of brightness alone would pass for motion, so it is taken out."""
+        levelled = cv2.convertScaleAbs(grey, alpha=self._picture.mean() / max(grey.mean(), 1))
+        return match_points(self._picture, levelled, points_within(~stale))
 
     def _start_again(self, seen: Perceived, view: View, epoch: int) -> None:
         self._anchor = view

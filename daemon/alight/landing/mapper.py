@@ -146,6 +146,7 @@ class GroundMapper:
         offered, way_on = self._options(around, aircraft, question, troubled=bool(goal and goal.veto))
         known = notes.height.height(notes.position[2]) is not None
         people_near = around.people_near(here)
+        cornered = question.blind or question.limit is not None
         return GroundAssessment(
             time=last.time,
             period=notes.period,
@@ -158,7 +159,7 @@ class GroundMapper:
             goal=goal,
             way_on=way_on,
             people_near=people_near,
-            way_out=routes.way_out(around, aircraft.velocity[:2]) if people_near and question.blind else None,
+            way_out=routes.way_out(around, aircraft.velocity[:2]) if people_near and cornered else None,
             safe_point_taken=aircraft.safe_point is not None and around.people_near(aircraft.safe_point),
         )
 

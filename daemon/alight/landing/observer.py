@@ -56,7 +56,7 @@ class Observer:
             return observation
 
         stale = self._stale_blocks(seen.thumbnail, time)
-        if self._freeze(seen, view, request) or stale.mean() > FROZEN_SHARE:
+        if self._freeze(seen, stale, view, request) or stale.mean() > FROZEN_SHARE:
             return replace(observation, blind=Blindness.FROZEN)
 
         chances = seen.network.terrain_chances()

@@ -115,7 +115,7 @@ def _steering(state: LandingState, s: Situation) -> LandingState:
     )
     best = next(reachable, None)
     if best is None:
-        straight_down_is_better = s.veto in LIVING and not s.assessment.people_near
-        return replace(state, site=None) if straight_down_is_better else state
+        # There is a way out only if someone is near. Otherwise straight down is better than towards a person.
+        return replace(state, site=s.assessment.way_out) if state.site is None or s.veto in LIVING else state
     worth_it = verdict and verdict.veto and best.cost < verdict.cost - BETTER_WHEN_STEERING
     return replace(state, site=best.place) if state.site is None or worth_it else state

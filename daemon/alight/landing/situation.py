@@ -15,6 +15,9 @@ OVERHEAD_SHARE = 0.1  # or this share of the height
 TRIED_COST = 16.0  # that each failed try adds to a place
 NEAR_AN_ABORT = 5.0  # metres
 MOST_BLIND_METRES = 45.0  # short of 50 by what it takes to stop
+FLY_ON_METRES = 25.0  # of those, which a search may spend on finding detail,
+STEP_ASIDE_METRES = 10.0  # and after each abort
+FLY_ON_SLACK = 15.0  # seconds more than the longest such flight should take
 LAST_LOOK_ABOVE_COMMIT = 2.5  # metres
 NO_HEIGHT_SECONDS = 25.0  # enough for a search to fly a baseline from any height
 
@@ -144,20 +147,27 @@ class Situation:
         return MOST_BLIND_METRES - self.state.blind_metres
 
     @property
+    def may_fly_on(self) -> bool:
+        """A picture with no detail may be of calm water, so a search with nowhere to fall back on flies on a little."""
+        metres = min(FLY_ON_METRES + STEP_ASIDE_METRES * len(self.state.aborted), MOST_BLIND_METRES)
+        in_time = self.now - self.state.sighted_at < MOST_BLIND_METRES / self.settings.speed + FLY_ON_SLACK
+        return self.blindness is Blindness.NO_DETAIL and self.state.blind_metres < metres and in_time
+
+    @property
     def refuge(self) -> Point | None:
         """Where to land blind, or None for right here. Unknown ground is better than a person who was seen."""
         if self.blindness is Blindness.DISAGREES and not self.assessment.people_near:
             return None  # the fault may be the compass's or the GPS's, so only people are worth moving for
         spoiled = self.veto in (*LIVING, *LASTING, Veto.FENCE)
         remembered = [site for site in self.assessment.sites if site.route.in_fence]
-        may_fly_on = self.blindness is Blindness.NO_DETAIL
-        unsafe = [site for site in remembered if site.tolerable or not (may_fly_on or site.veto is Veto.PERSON)]
+        hazy = self.blindness is Blindness.NO_DETAIL  # which leaves little but trees and roads on the map
+        unsafe = [site for site in remembered if site.tolerable or not (hazy or site.veto is Veto.PERSON)]
         places = (
             None if spoiled else self.state.site,
             *(site.place for site in remembered if site.veto is None),
             None if self.assessment.safe_point_taken else self.aircraft.safe_point,
             *(site.place for site in unsafe),
-            None if may_fly_on else self.assessment.way_out,
+            None if self.may_fly_on else self.assessment.way_out,
         )
         in_reach = (place for place in places if place and self.metres_to(place) <= self.blind_metres_left)
         return next((place for place in in_reach if not self._aborts_near(place)), None)

@@ -1,5 +1,7 @@
 """What every role notices of a frame as a whole: how the camera moved, and whether it shows anything."""
 
+import zlib
+from collections import deque
 from dataclasses import dataclass
 
 import cv2
@@ -17,6 +19,7 @@ DARK = 30  # the grey level under which a pixel is unlit
 GLARE = 248  # the mean grey level over which a picture is blank
 FLAT = 1.0  # and the spread under which it is
 LIT_SHARE = 0.05
+LONGEST_LOOP = 8  # frames; a driver whose sensor has stopped may hand out its ring of buffers again and again
 
 
 @dataclass(frozen=True)
@@ -57,10 +60,12 @@ class SceneReader:
         self._live = live
         self._flat = flat
         self._last: Scene | None = None
+        self._checksums: deque[int] = deque(maxlen=LONGEST_LOOP)
 
     def __call__(self, frame: Frame, network: Pass) -> Scene:
         thumbnail, grey = thumbnails(network.small, self._shrink)
         blind = blindness(grey, self._flat)
+        checksum = zlib.crc32(thumbnail)
         last = self._last
         before = grey_before = matches = motion = None
         if last and frame.follows(last.frame):
@@ -70,8 +75,9 @@ class SceneReader:
                 matches = match_points(last.grey, grey)
                 motion = matches.homography()
             # A working sensor never gives the same picture twice.
-            if self._live and not blind and cv2.norm(last.network.small, network.small, cv2.NORM_INF) == 0:
+            if self._live and not blind and checksum in self._checksums:
                 blind = Blindness.FROZEN
+        self._checksums.append(checksum)
         self._last = Scene(frame, network, thumbnail, grey, before, grey_before, matches, motion, blind)
         return self._last
 
