@@ -57,8 +57,8 @@ def test_a_block_that_a_codec_repeats_for_a_moment_is_not_stale():
     assert not any(stale_blocks(lawn(frame // 4), frame / 30).any() for frame in range(30))
 
 
-def freeze_verdicts(speed, slides, spoil=lambda grey, rng: grey, epochs=None, stuck_rows=0):
-    """For a flight 20 m up, in which the picture has slid by so many pixels at each frame."""
+def freeze_verdicts(speed, slides, spoil=lambda grey, rng: grey, epochs=None, stuck_rows=0, height=20):
+    """For a level flight in which the picture has slid by so many pixels at each frame."""
     rng = np.random.default_rng(1)
     ground = cv2.GaussianBlur(lawn(), (0, 0), 1)
     stale = np.indices(ground.shape)[0] < stuck_rows
@@ -68,7 +68,7 @@ def freeze_verdicts(speed, slides, spoil=lambda grey, rng: grey, epochs=None, st
     for frame, slide in enumerate(slides):
         grey = cv2.warpAffine(ground, np.array([[1.0, 0, 0], [0, 1, slide]]), (160, 90), borderMode=cv2.BORDER_WRAP)
         grey = np.where(stale, ground, spoil(grey, rng)).astype(np.uint8)
-        view = View.of(np.array([speed * frame / 5, 0, -20]), np.eye(3), (0, -90, 0), (640, 360), 80)
+        view = View.of(np.array([speed * frame / 5, 0, -height]), np.eye(3), (0, -90, 0), (640, 360), 80)
         aircraft = SimpleNamespace(epoch=epochs[frame] if epochs else 0)
         request = SimpleNamespace(aircraft=aircraft, ground_level=0.0, level_confirmed=True)
         verdicts.append(check(SimpleNamespace(grey=grey, matches=match_points(before, grey)), stale, view, request))
@@ -80,6 +80,10 @@ def freeze_verdicts(speed, slides, spoil=lambda grey, rng: grey, epochs=None, st
 @pytest.mark.parametrize(("speed", "slide"), [(2.0, 1.9), (0.2, 0.19), (0.0, 0.0)])
 def test_a_picture_that_keeps_pace_with_the_aircraft_is_never_frozen(speed, slide, stuck_rows):
     assert not any(freeze_verdicts(speed, slide * np.arange(60), stuck_rows=stuck_rows))
+
+
+def test_a_wander_of_the_position_does_not_freeze_a_low_hover():
+    assert not any(freeze_verdicts(0.2, [0] * 10, height=4.5))
 
 
 LINK_FAULTS = {
@@ -96,7 +100,7 @@ def test_a_frozen_picture_stays_frozen_whatever_the_link_adds(fault):
 
 
 def test_a_frozen_picture_stays_frozen_through_an_estimator_reset():
-    assert all(freeze_verdicts(2.0, [0] * 20, epochs=[0] * 10 + [1] * 10)[3:])
+    assert all(freeze_verdicts(2.0, [0] * 20, epochs=[0] * 10 + [1] * 10)[5:])
 
 
 def test_a_frozen_picture_is_live_as_soon_as_it_moves():

@@ -1,5 +1,7 @@
 """Notices a picture that stands still while the aircraft moves, however much noise or overlay is added to it."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -13,6 +15,7 @@ from ..records import VisionRequest
 STILL = 0.0075  # noise and an analogue link's jitter shift it by less
 MAY_HAVE_MOVED = 0.015
 SHOULD_HAVE_MOVED = 0.03
+POSITION_NOISE = 0.4  # metres by which the autopilot's position may change though the aircraft stays put
 HIGHEST = 120.0  # metres; until the height is confirmed, the ground may be this far off and slide that slowly
 
 
@@ -55,6 +58,8 @@ def _expected_shift(anchor: View, view: View, request: VisionRequest) -> float:
     level = request.ground_level
     if level is None or not request.level_confirmed:
         level = anchor.position[2] + HIGHEST
+    way = view.position - anchor.position
+    view = replace(view, position=view.position - way * POSITION_NOISE / max(np.linalg.norm(way), POSITION_NOISE))
     expected = transform(view.from_ground(level), anchor.to_ground(PROBES * view.size, level)) / view.size
     return float(np.nan_to_num(np.abs(expected - PROBES)).max())
 
