@@ -2,11 +2,20 @@
 
 import itertools
 import os
+import random
 import sys
 import time
 from pathlib import Path
 
 FPS = 15
+GRAINY_BYTES = 4096  # a few rows at the top
+
+
+def _with_new_grain(frame: bytes) -> bytes:
+    """A picture that has come before counts as frozen."""
+    marker, _, pixels = frame.partition(b"\n")
+    grain = bytes(level ^ random.getrandbits(3) for level in pixels[:GRAINY_BYTES])
+    return marker + b"\n" + grain + pixels[GRAINY_BYTES:]
 
 
 def main() -> None:
@@ -20,6 +29,8 @@ def main() -> None:
                 sys.exit("ERROR: Cannot identify device")
             frames = sorted(folder.glob(f"{mode}-*.y4m"))
             stated, _, frame = frames[number % len(frames)].read_bytes().partition(b"\n")
+            if mode != "frozen":
+                frame = _with_new_grain(frame)
             pipe.write((stated + b"\n") * (stated != header) + frame)
             pipe.flush()
             header = stated

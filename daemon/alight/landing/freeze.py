@@ -31,7 +31,8 @@ class FreezeCheck:
     def __call__(self, seen: Perceived, stale: Array, view: View, request: VisionRequest) -> bool:
         """`stale` has the pixels that are known to be stuck, and which so say nothing of the others."""
         epoch = request.aircraft.epoch if request.aircraft else 0
-        if self._anchor is None or (not self._frozen and (epoch != self._epoch or _moved(seen.matches))):
+        in_doubt = self._frozen or (epoch == self._epoch and not _moved(seen.matches))
+        if self._anchor is None or self._anchor.size != view.size or not in_doubt:
             self._start_again(seen, view, epoch)
             return False
         expected = _expected_shift(self._anchor, view, request)
