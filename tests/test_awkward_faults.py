@@ -268,13 +268,14 @@ def test_a_descent_in_haze_is_given_up_if_the_haze_clears_over_trees():
     assert field.until(Phase.ABORT, *ENDS).landing.phase is Phase.ABORT
 
 
-def test_aborts_in_haze_do_not_add_to_the_metres_that_it_may_fly_blind():
+def test_in_haze_it_steps_aside_after_each_abort_and_no_farther():
     field = hazy_descent(field_with())
-    while len(field.entered(Phase.ABORT)) < 4:
-        field.people = [field.position[:2] + 0.5] if field.height < 6 else []
+    while field.landing.phase not in ENDS:
+        field.people = [field.position[:2] + 0.5] if field.height < 6 and len(field.landing.aborted) < 4 else []
         field.run(0.4)
-    places = [position[:2] for _, _, position in field.track]
-    assert sum(itertools.starmap(math.dist, itertools.pairwise(places))) < 50
+    places = [*field.landing.aborted, field.position[:2]]
+    assert len(places) == 5
+    assert all(5 < step < 13 for step in itertools.starmap(math.dist, itertools.pairwise(places)))
 
 
 def test_haze_under_a_low_ceiling_does_not_hover_away_the_battery():

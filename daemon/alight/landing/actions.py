@@ -3,12 +3,13 @@
 from msgspec.structs import replace
 
 from .assessment import LIVING, Verdict
-from .situation import Situation
+from .situation import FLY_ON_METRES, Situation
 from .state import LandingState, Phase, Reason
 
 MOST_TRIED = 16  # places remembered
 ABORT_HEIGHT = 13.5  # metres
 LEAST_ABORT_CLIMB = 1.5
+STEP_ASIDE = 10.0  # metres
 
 
 def nothing(s: Situation) -> LandingState:
@@ -61,7 +62,11 @@ def abort(s: Situation) -> LandingState:
     """Climb until the site's surroundings are in view again, and a little in any case."""
     climb = max(ABORT_HEIGHT - (s.height or 0.0), LEAST_ABORT_CLIMB)
     aborted = (*s.state.aborted, s.here)[-MOST_TRIED:]
-    return replace(s.state, aborted=aborted, changes_of_mind=0, hold=s.position, watch_from=s.position[2] - climb)
+    state = replace(s.state, aborted=aborted, changes_of_mind=0, hold=s.position, watch_from=s.position[2] - climb)
+    if state.blindness:
+        return state
+    # In haze it could otherwise neither land here nor leave.
+    return replace(state, blind_metres=min(state.blind_metres, FLY_ON_METRES - STEP_ASIDE))
 
 
 def stop_for_sight(s: Situation) -> LandingState:

@@ -145,7 +145,7 @@ def _veto_counts(s: Situation) -> bool:
 
 def _close_look_is_doubted(s: Situation) -> bool:
     """If site after site is safe from above and unsafe from lower down, as in fog, the fault is the model's."""
-    many_failed = s.settling and len(s.state.tried) >= MOST_FAILED_SITES
+    many_failed = s.settling and len(s.state.aborted) >= MOST_FAILED_SITES
     return many_failed and s.state.phase is Phase.DESCEND and s.veto is Veto.UNSAFE_GROUND
 
 

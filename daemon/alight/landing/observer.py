@@ -56,19 +56,22 @@ class Observer:
             return observation
 
         stale = self._stale_blocks(seen.thumbnail, time)
-        if self._freeze(seen, stale, view, request) or stale.mean() > FROZEN_SHARE:
+        height = 0.0 if request.rough_level is None else request.rough_level - float(view.position[2])
+        metres_a_pixel = height / view.focal * view.size[0] / seen.thumbnail.shape[1] if height > 0 else None
+        usable = legible(seen.grey, metres_a_pixel) & ~stale & (not dim)
+        hazy = usable.mean() < LEAST_USABLE_SHARE
+        # A picture with no detail seems to stand still even when it is live.
+        stands_still = self._freeze(seen, stale, view, request) and not hazy
+        if stands_still or stale.mean() > FROZEN_SHARE:
             return replace(observation, blind=Blindness.FROZEN)
 
         chances = seen.network.terrain_chances()
         below = chances[chances.shape[0] // 2, chances.shape[1] // 2]
-        height = 0.0 if request.rough_level is None else request.rough_level - float(view.position[2])
-        metres_a_pixel = height / view.focal * view.size[0] / seen.thumbnail.shape[1] if height > 0 else None
-        usable = legible(seen.grey, metres_a_pixel) & ~stale & (not dim)
         motion = _ground_motion(seen, usable)
         grids = self._grids(seen, chances, usable, motion, metres_a_pixel) if metres_a_pixel else None
         return replace(
             observation,
-            blind=Blindness.NO_DETAIL if usable.mean() < LEAST_USABLE_SHARE else None,
+            blind=Blindness.NO_DETAIL if hazy else None,
             reach=(self._capabilities.thresholds.ground_sample or 0) * view.focal * seen.network.detail,
             previous_time=seen.before.time if seen.before else None,
             motion=None if motion is None else tuple(motion.ravel().tolist()),

@@ -15,9 +15,8 @@ OVERHEAD_SHARE = 0.1  # or this share of the height
 TRIED_COST = 16.0  # that each failed try adds to a place
 NEAR_AN_ABORT = 5.0  # metres
 MOST_BLIND_METRES = 45.0  # short of 50 by what it takes to stop
-FLY_ON_METRES = 25.0  # of those, which a search may spend on finding detail,
-STEP_ASIDE_METRES = 10.0  # and after each abort
-FLY_ON_SLACK = 15.0  # seconds more than the longest such flight should take
+FLY_ON_METRES = 25.0  # of those, which a search may spend on finding detail
+FLY_ON_SLACK = 20.0  # seconds more than that flight should take
 LAST_LOOK_ABOVE_COMMIT = 2.5  # metres
 NO_HEIGHT_SECONDS = 25.0  # enough for a search to fly a baseline from any height
 
@@ -149,9 +148,8 @@ class Situation:
     @property
     def may_fly_on(self) -> bool:
         """A picture with no detail may be of calm water, so a search with nowhere to fall back on flies on a little."""
-        metres = min(FLY_ON_METRES + STEP_ASIDE_METRES * len(self.state.aborted), MOST_BLIND_METRES)
-        in_time = self.now - self.state.sighted_at < MOST_BLIND_METRES / self.settings.speed + FLY_ON_SLACK
-        return self.blindness is Blindness.NO_DETAIL and self.state.blind_metres < metres and in_time
+        in_time = self.now - self.state.sighted_at < FLY_ON_METRES / self.settings.speed + FLY_ON_SLACK
+        return self.blindness is Blindness.NO_DETAIL and self.state.blind_metres < FLY_ON_METRES and in_time
 
     @property
     def refuge(self) -> Point | None:
