@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
+from alight.errors import UserError
 from alight.labels import GROUND_KINDS
 from alight.perception.crowd_network import SMOOTHING, grad_cam
 from alight.sim.ground import draw_park
@@ -418,4 +419,16 @@ def test_the_terrain_teacher_names_every_likely_kind_that_a_label_allows(
     from tools.prepare.terrain_teacher import likely_sets
 
     grid = torch.tensor([chances.get(kind, 0.01) for kind in GROUND_KINDS]).log().expand(2, 2, -1)
-    assert np.all(likely_sets(torch.nn.Identity(), grid, np.full((4, 4), known, np.uint8)) == wanted)
+    assert np.all(likely_sets(grid, np.full((4, 4), known, np.uint8)) == wanted)
+
+
+def test_only_a_checkpoint_that_knows_every_kind_stands_in_for_the_terrain_teacher() -> None:
+    from tools.prepare.terrain_teacher import checkpoint_logits
+
+    picture = np.random.default_rng(0).integers(0, 256, (90, 160, 3), np.uint8)
+    pictures = [("visdrone", "plain", picture), ("visdrone", "mirrored", cv2.flip(picture, 1))]
+    logits = checkpoint_logits(iter(pictures), CHECKPOINTS / "ground-slim.pt")
+    assert logits["plain"].shape == (44, 80, len(GROUND_KINDS))
+    assert (logits["plain"] - logits["mirrored"].flip(1)).abs().mean() < 0.05
+    with pytest.raises(UserError, match="has not learnt the 8 ground kinds"):
+        checkpoint_logits(iter(pictures), CHECKPOINTS / "ground.pt")

@@ -4,6 +4,7 @@ A small classifier on DINOv2 features learns from the Graz masks, from AID scene
 (forest, meadow, water), and from recipes/terrain-points.csv. Those points are model-labelled: patches of
 the training pictures were clustered, and a vision model named each cluster from eight examples.
 Where the classifier is unsure, it names every kind that is likely.
+With --checkpoint, a network that has learnt those labels writes them instead: far quicker, but it teaches nothing new.
 
 It reads DATA/graz, adds `kinds/` to DATA/visdrone, and writes DATA/scenes, DATA/dronedeploy and DATA/teknofest.
 """
@@ -12,6 +13,8 @@ from __future__ import annotations
 
 import argparse
 import csv
+import itertools
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,11 +25,14 @@ from tqdm import tqdm
 from transformers import AutoModel
 
 from alight.arrays import Array
+from alight.cli.main import guarded
+from alight.errors import UserError
 from alight.labels import GROUND_KINDS
 
 from ..labels import kinds
 from ..labels.examples import UNKNOWN, Example, read_examples, read_picture, require_sound
 from ..labels.marks import Report
+from ..networks import checkpoints
 from ..networks.detector import Detector
 from ..recipe import Recipe, Source
 from ..training.losses import set_error
@@ -35,8 +41,10 @@ from . import folders, overhead
 
 PATCH = 14
 WIDTHS = {"visdrone": 448, "scenes": 336, "dronedeploy": 224, "teknofest": 448, "aid": 154}  # that DINOv2 sees
+NETWORK_WIDTHS = {"visdrone": 640, "scenes": 512, "dronedeploy": 448, "teknofest": 768}  # that a checkpoint sees
+NETWORK_STRIDE = 32
 GRAZ_WIDTHS = 448, 224  # in turn
-MASK_CELLS = 8  # pixels of a VisDrone mask across a patch
+MASK_WIDTH = 256  # of a VisDrone mask
 SURE = 0.8  # a set holds the likeliest kinds, until their chances add up to this
 MOST_KINDS = 3  # a larger set is a guess
 AID_PICTURES = 80  # of each scene
@@ -50,6 +58,7 @@ AID_SCENES = {
 }
 STEPS, BATCH, RATE, DROPOUT = 3000, 256, 1e-3, 0.3
 POINTS = Path(__file__).parents[1] / "recipes" / "terrain-points.csv"
+Pictures = Iterator[tuple[str, str, Array]]  # the source, name and pixels of each
 Seeds = list[tuple[torch.Tensor, Array]]  # a grid of features, and sets of kinds that cover it
 
 
@@ -111,9 +120,9 @@ def fit(points: Seeds, others: Seeds) -> torch.nn.Module:
     return classifier.eval()
 
 
-def likely_sets(classifier: torch.nn.Module, grid: torch.Tensor, known: Array) -> Array:
-    """Narrows the sets that are known to the kinds that the classifier finds likely."""
-    chances = classifier(grid.float()).softmax(-1).detach().numpy()
+def likely_sets(logits: torch.Tensor, known: Array) -> Array:
+    """Narrows the sets that are known to the kinds that a grid of logits finds likely."""
+    chances = logits.softmax(-1).detach().numpy()
     chances = cv2.resize(chances, known.shape[::-1], interpolation=cv2.INTER_LINEAR)
     chances *= np.unpackbits(known[..., None], axis=-1, bitorder="little")
     order = np.argsort(-chances)
@@ -123,34 +132,66 @@ def likely_sets(classifier: torch.nn.Module, grid: torch.Tensor, known: Array) -
     return np.where(needed.sum(-1) <= MOST_KINDS, sets, known).astype(np.uint8)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    for name in ("aid", *overhead.READERS):
-        parser.add_argument(f"--{name}", type=Path, required=True)
-    args = parser.parse_args()
+def teacher_logits(pictures: Pictures, graz: Path, aid: Path) -> dict[str, torch.Tensor]:
     torch.manual_seed(0)
     team = Team()
     precision = torch.bfloat16 if team.bfloat16 else torch.float32
     model = AutoModel.from_pretrained("facebook/dinov2-small").to(team.device, precision).eval()
+    grids = {name: features(model, picture, WIDTHS[source]) for source, name, picture in pictures}
+    classifier = fit(point_seeds(grids), list(other_seeds(model, graz, aid))).requires_grad_(False)
+    return {name: classifier(grid.float()) for name, grid in grids.items()}
+
+
+def checkpoint_logits(pictures: Pictures, path: Path) -> dict[str, torch.Tensor]:
+    """The mean for each picture and its mirror image."""
+    saved = checkpoints.read(path)
+    if not saved["has_terrain"] or saved["ground_kinds"] != len(GROUND_KINDS):
+        raise UserError(f"checkpoint {path} has not learnt the {len(GROUND_KINDS)} ground kinds")
+    network = checkpoints.restore(saved).requires_grad_(False).eval()
+    logits = {}
+    for source, name, picture in pictures:
+        width = NETWORK_WIDTHS[source]
+        height = max(round(picture.shape[0] * width / picture.shape[1] / NETWORK_STRIDE), 1) * NETWORK_STRIDE
+        small = cv2.cvtColor(cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2RGB)
+        with torch.no_grad():
+            plain, mirrored = network.see(torch.from_numpy(np.stack([small, small[:, ::-1]])))["terrain"]
+        logits[name] = (plain + mirrored.flip(-1)).permute(1, 2, 0) / 2
+    return logits
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    labeller = parser.add_mutually_exclusive_group(required=True)
+    labeller.add_argument("--aid", type=Path)
+    labeller.add_argument("--checkpoint", type=Path, help="label with this network, in place of DINOv2")
+    for name in overhead.READERS:
+        parser.add_argument(f"--{name}", type=Path, required=True)
+    args = parser.parse_args()
     streets = read_examples(args.data / "visdrone", Recipe({}), Source(), report := Report())
     require_sound(report)
     views = [(source, view) for source, read in overhead.READERS.items() for view in read(getattr(args, source))]
-
-    grids = {item.path.stem: features(model, item.picture(), WIDTHS["visdrone"]) for item in tqdm(streets, "visdrone")}
-    grids |= {view.name: features(model, view.picture, WIDTHS[source]) for source, view in tqdm(views, "overhead")}
-    classifier = fit(point_seeds(grids), list(other_seeds(model, args.data / "graz", args.aid)))
+    pictures = itertools.chain(
+        (("visdrone", item.path.stem, item.picture()) for item in tqdm(streets, "visdrone")),
+        ((source, view.name, view.picture) for source, view in views),
+    )
+    if args.checkpoint:
+        logits = checkpoint_logits(pictures, args.checkpoint)
+    else:
+        logits = teacher_logits(pictures, args.data / "graz", args.aid)
 
     for source, view in views:
-        sets = likely_sets(classifier, grids[view.name], view.sets)
+        sets = likely_sets(logits[view.name], view.sets)
         folders.write(args.data / source, view.name, view.picture, view.boxes, sets)
     folder = args.data / "visdrone" / kinds.KINDS_FOLDER
     folder.mkdir(exist_ok=True)
     for item in streets:
-        grid = grids[item.path.stem]
-        unknown = np.full(np.multiply(grid.shape[:2], MASK_CELLS), UNKNOWN, np.uint8)
-        cv2.imwrite(str(folder / f"{item.path.stem}.png"), paint_boxes(likely_sets(classifier, grid, unknown), item))
+        width, height = item.size
+        unknown = np.full((max(round(MASK_WIDTH * height / width), 1), MASK_WIDTH), UNKNOWN, np.uint8)
+        sets = likely_sets(logits[item.path.stem], unknown)
+        cv2.imwrite(str(folder / f"{item.path.stem}.png"), paint_boxes(sets, item))
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(guarded(main))
