@@ -21,7 +21,8 @@ class SerialCopter:
         self._codec.robust_parsing, self.silent, self.heard = True, False, list[Message]()
         self.plug()
         self.reboot()
-        threading.Thread(target=self._fly, daemon=True).start()
+        self._flying = threading.Thread(target=self._fly, daemon=True)
+        self._flying.start()
 
     def reboot(self) -> None:
         with self.lock:
@@ -65,4 +66,5 @@ class SerialCopter:
 
     def close(self) -> None:
         self._stop.set()
+        self._flying.join()
         self.unplug()
