@@ -135,12 +135,14 @@ def _veto_counts(s: Situation) -> bool:
     """Without sight the map is only growing old, so only people and movers count. A refuge has rules of its own."""
     if s.blindness and s.state.reason is Reason.LANDING_BLIND:
         return False
+    if _close_look_is_doubted(s):
+        return False
     in_view = s.assessment.blind is None and s.verdict is not None and s.verdict.in_view
     if s.descending_unseen and in_view and s.veto in LASTING:
-        return not _close_look_is_doubted(s)
+        return True
     if s.blindness or s.descending_unseen:
         return s.veto in LIVING
-    return s.veto is not None and not _close_look_is_doubted(s)
+    return s.veto is not None
 
 
 def _close_look_is_doubted(s: Situation) -> bool:
