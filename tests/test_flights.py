@@ -165,9 +165,10 @@ def test_blind_is_not_clear_but_it_still_lands(hover, spoil, reason):
     assert any(message.topic == "alert" and message.kind == "camera_lost" for message in rig.published)
 
 
-def test_at_late_dusk_it_calls_nothing_clear_and_keeps_the_descent_in_hand(hover):
+@pytest.mark.parametrize(("gain", "brightest"), [(0.3, 29), (6.0, 255)], ids=["late dusk", "burnt out"])
+def test_in_too_little_or_too_much_light_it_calls_nothing_clear_and_keeps_the_descent_in_hand(hover, gain, brightest):
     rig = reach("descend", hover())
-    rig.board.spoil = lambda picture: (picture * 0.3).clip(0, 29).astype(np.uint8)
+    rig.board.spoil = lambda picture: (picture * gain).clip(0, brightest).astype(np.uint8)
     assert reach("commit", rig).body.height < 3
     assert rig.landing.reason == "blind: spot out of view"
 

@@ -14,7 +14,7 @@ from ..geometry.view import View
 from ..labels import TERRAIN
 from ..perception.motion import match_points, points_within
 from ..perception.oddities import SQUARE, Oddities, OddityCheck, shadows
-from ..perception.scene import Perceived
+from ..perception.scene import GLARE, Perceived
 from ..perception.visibility import LEAST_LIGHT, StaleBlocks, legible
 from ..records import Blindness, Observation, VisionRequest
 from .freeze import FreezeCheck
@@ -50,19 +50,17 @@ class Observer:
             return observation
         if "person" not in self._capabilities.labels:
             return replace(observation, crowd_in_view=bool(seen.network.crowd and seen.network.crowd.present))
-        # At late dusk no ground can be called clear, but a person may still show.
-        dim = seen.blind is Blindness.DARK and seen.grey.mean() >= LEAST_LIGHT
-        if seen.blind and not dim:
+        if seen.blind and not _may_show_a_person(seen):
             return observation
 
         stale = self._stale_blocks(seen.thumbnail, time)
         height = 0.0 if request.rough_level is None else request.rough_level - float(view.position[2])
         metres_a_pixel = height / view.focal * view.size[0] / seen.thumbnail.shape[1] if height > 0 else None
-        usable = legible(seen.grey, metres_a_pixel) & ~stale & (not dim)
+        usable = legible(seen.grey, metres_a_pixel) & ~stale & (not seen.blind)
         hazy = usable.mean() < LEAST_USABLE_SHARE
         # A picture with no detail seems to stand still even when it is live.
         stands_still = self._freeze(seen, stale, view, request) and not hazy
-        if stands_still or stale.mean() > FROZEN_SHARE:
+        if stands_still or _mostly_stale(stale, seen.grey):
             return replace(observation, blind=Blindness.FROZEN)
 
         chances = seen.network.terrain_chances()
@@ -107,6 +105,18 @@ class Observer:
         doubted = sure & (boxes[:, 4] < BEYOND_DOUBT) & (span < SHADOW_SPAN * self._config.landing.rotor_radius)
         sure[doubted] = ~shadows(small, boxes[doubted, :4] * small.shape[1] / seen.frame.size[0])
         return np.asarray(sure)
+
+
+def _may_show_a_person(seen: Perceived) -> bool:
+    """At late dusk, or with the ground burnt out to white, nothing can be called clear, but someone may stand out."""
+    brightness = float(seen.grey.mean())
+    return brightness >= LEAST_LIGHT if seen.blind is Blindness.DARK else brightness > GLARE
+
+
+def _mostly_stale(stale: Array, grey: Array) -> bool:
+    """Pixels that are burnt out stay the same in a live picture too, so they have no say."""
+    telling = grey <= GLARE
+    return bool(np.count_nonzero(stale & telling) > FROZEN_SHARE * np.count_nonzero(telling))
 
 
 def _ground_motion(seen: Perceived, usable: Array) -> Array | None:
