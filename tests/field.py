@@ -48,6 +48,7 @@ class Field:
         self.commands = []  # each with its time
         self.track = []  # the time, the landing's state and the true position, at each tick
         self.looks = []  # the time, the view and the usable pixels, of each frame that showed the ground
+        self._ground = np.zeros(3)  # where it has sloped to, in the autopilot's first frame
         self._ticks = 0
         self._last = None
         self.mend()
@@ -69,9 +70,19 @@ class Field:
     def height(self):
         return -self.position[2]
 
+    @property
+    def reported_position(self):
+        return self.position + self._ground + self.frame_shift
+
     def jump(self, shift):
         self.frame_shift = self.frame_shift + shift
         self.epoch += 1
+
+    def slope(self, metres):
+        """The ground below is that much higher from now on."""
+        self.position = self.position + np.array([0, 0, metres])
+        self._ground = self._ground - np.array([0, 0, metres])
+        self._last = None
 
     def run(self, seconds):
         for _ in range(round(seconds / TICK)):
@@ -97,7 +108,7 @@ class Field:
         aircraft = Aircraft(
             flying=self.height > 0,
             mode=self.mode,
-            position=tuple((self.position + self.frame_shift).tolist()) if self.positioned else None,
+            position=tuple(self.reported_position.tolist()) if self.positioned else None,
             velocity=tuple(self.velocity.tolist()),
             epoch=self.epoch,
             frame_shift=tuple(self.frame_shift.tolist()),
@@ -125,9 +136,9 @@ class Field:
         self.velocity = {"auto": self.cruise, "land": np.array([0, 0, 1.0])}.get(self.mode, np.zeros(3))
         for command in commands:
             if isinstance(command, Goto):
-                self.velocity = (command.position - self.frame_shift - self.position).clip(-2.5, 3)
+                self.velocity = (command.position - self.reported_position).clip(-2.5, 3)
             elif isinstance(command, SteerTo):
-                self.velocity = np.append((command.position - self.frame_shift - self.position)[:2].clip(-2, 2), 1)
+                self.velocity = np.append((command.position - self.reported_position)[:2].clip(-2, 2), 1)
         self.position = np.minimum(self.position + self.velocity * TICK, (math.inf, math.inf, 0))
 
     def _view(self, position):
@@ -136,7 +147,7 @@ class Field:
     def _observation(self):
         view = self._view(self.position)
         period = TICK * self.ticks_a_frame
-        pose = self._view(self.position + self.frame_shift).pose
+        pose = self._view(self.reported_position).pose
         last, self._last = self._last, None
         if self.blind or self.height < 0.5:
             return Observation(self.now, period, self.blind, pose, self.epoch)

@@ -153,6 +153,24 @@ def test_never_worse_than_the_autopilot_alone(height, rate, people, landable, hi
     assert all(0 < -position[2] < height + 20 for position in held)
 
 
+def walk_in(field):
+    field.people = [field.position[:2] + 0.5]
+
+
+def climb_a_slope(field):
+    for _ in range(10):
+        field.run(TICK).slope(0.4 if field.height > 8 else 0)
+
+
+@FLIGHTS
+@given(heights, rates, histories(*BEAM_LIES, *MOTION_LIES, *BLINDNESS, ("walk in", walk_in), ("slope", climb_a_slope)))
+def test_once_all_is_well_again_it_does_not_hover(height, rate, history):
+    field = flying(height, ticks_a_frame=rate)
+    field.battery = 600.0
+    play(field.trigger().until(Phase.DESCEND).run(3), history).mend()
+    field.until(*ENDS, seconds=90)
+
+
 @pytest.mark.parametrize("stuck", [0.6, 6.5])
 def test_a_slung_load_does_not_make_it_climb(stuck):
     field = Field(18.0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..config import Landing as Settings
 from ..records import Aircraft, Blindness, Point, Vector, stale_after
+from .altitudes import least_travel_height
 from .assessment import LASTING, LIVING, GroundAssessment, Verdict, Veto
 from .state import LandingState, Reason
 
@@ -60,8 +61,11 @@ class Situation:
 
     @property
     def watch_altitude(self) -> float:
-        """From which a site is judged."""
-        return max(self.state.altitudes.look, self.state.watch_from)
+        """From which a site is judged. It follows the ground, which may be higher than where a descent was aborted."""
+        look = self.state.altitudes.look
+        if self.assessment.level is None:
+            return look
+        return max(look, min(self.state.watch_from, self.assessment.level - least_travel_height(self.settings)))
 
     @property
     def last_look_height(self) -> float:
