@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ import pytest
 from alight.config import Config, Landing
 from alight.landing.beam_offset import Gap, fixed_offset
 from alight.landing.height import HeightEstimator
+from alight.landing.parallax import Measurement
 from alight.landing.state import Phase, Reason
-from alight.records import Aircraft, Blindness, Goto, SetMode, SteerTo
+from alight.records import Aircraft, Blindness, Goto, Observation, SetMode, SteerTo
 
 from .field import ENDS, LAWN, TICK, TREES, Field
 
@@ -100,6 +102,16 @@ def test_only_a_gap_that_is_the_same_at_every_height_is_the_rangefinders(gap, ex
     assert fixed_offset(gaps[:1] * 8) is None
 
 
+def test_a_picture_that_goes_wrong_for_a_moment_does_not_correct_a_true_rangefinder():
+    field = field_with(13.0)
+    field.ticks_a_frame = 6
+    field.cruise = np.array([2.5, 0, 0])
+    field.run(4).trigger().until(Phase.DESCEND).run(3)
+    field.motion = lambda true: true @ true @ true
+    field.run(3).mend()
+    assert field.run(1).mapper.notes.height.rangefinder.offset == 0
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_a_noisy_rangefinder_leaves_the_level_to_the_picture(seed):
     rng = np.random.default_rng(seed)
@@ -111,7 +123,7 @@ def test_a_noisy_rangefinder_leaves_the_level_to_the_picture(seed):
         estimate.hear(tick / 25, Aircraft(True, "guided", (0.0, 0.0, down), beam_length=error - down), open_below=True)
     assert estimate.doubt >= 0.5
     assert abs(estimate.level) < 3 * estimate.doubt
-    assert not estimate.confirmed(10.0)
+    assert not estimate.confirmed(10.0, down)
 
 
 def test_a_picture_that_misjudges_level_flight_does_not_correct_a_true_rangefinder():
@@ -283,3 +295,28 @@ def test_haze_under_a_low_ceiling_does_not_hover_away_the_battery():
     field.reports = {"ceiling": -4.0}
     field.hazy = True
     assert field.run(2).trigger().until(*ENDS).now < 60
+
+
+@pytest.mark.parametrize("beam", [lambda height: height, lambda _: None], ids=["rangefinder", "picture"])
+@pytest.mark.parametrize("rise", [-4, 3, 4])
+def test_after_an_abort_it_does_not_hover_over_ground_at_another_level(rise, beam):
+    field = field_with(20.0)
+    field.beam = beam
+    field.cruise = np.array([2.5, 0, 0])
+    descend_to(field.run(4).trigger(), 6).people.append(field.position[:2] + 0.5)
+    field.until(Phase.APPROACH)
+    for _ in range(10):
+        field.run(TICK).slope(rise / 10)
+    field.until(Phase.DESCEND, seconds=20)
+    assert commit_height(field) < 3
+
+
+@pytest.mark.parametrize(("pictured_level", "confirmed"), [(0.4, True), (-1.0, True), (1.5, False), (6.3, False)])
+def test_a_picture_that_puts_the_ground_farther_off_does_not_confirm_a_commit(pictured_level, confirmed):
+    """A wrong field of view makes every measurement of level flight agree on a level that is metres too high."""
+    measurements = [Measurement(0.0, 0.9)] * 5 + [Measurement(pictured_level, 2.3, vertical=True)]
+    estimate = HeightEstimator(parallax=SimpleNamespace(measure=lambda *_: measurements.pop(0)))
+    for time in range(6):
+        estimate.see(Observation(time))
+    assert estimate.confirmed(10.0, down=estimate.level - 2.2) == confirmed
+    assert estimate.confirmed(10.0, down=estimate.level - 20)

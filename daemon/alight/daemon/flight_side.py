@@ -116,7 +116,7 @@ class FlightSide:
             attitudes=tuple(telemetry.gimbal if self._cameras[role].gimbal else telemetry.attitudes),
             ground_level=estimate.level if position and estimate.height(position[2]) else None,
             rough_level=estimate.level if position and estimate.rough_height(position[2]) else None,
-            level_confirmed=estimate.confirmed(now),
+            level_confirmed=position is not None and estimate.confirmed(now, position[2]),
             landing=self.landing.under_way,
         )
 

@@ -36,4 +36,5 @@ def fixed_offset(gaps: list[Gap]) -> float | None:
     share = np.sum(weights * heights * metres) / np.sum(weights * heights**2)
     misfit_if_fixed = np.sum(weights * (metres - offset) ** 2)
     misfit_if_a_share = np.sum(weights * (metres - share * heights) ** 2)
-    return offset if misfit_if_fixed < misfit_if_a_share else None
+    misfit_by_chance = SIGNIFICANT**2 * (len(gaps) - 1)
+    return offset if misfit_if_fixed < min(misfit_if_a_share, misfit_by_chance) else None

@@ -27,6 +27,7 @@ KNOWN_SHARE = 0.15  # the doubt under which the height is good enough to map by:
 KNOWN_METRES = 0.3  # and this much more
 LASTING_SECONDS = 1.0
 PICTURES_TO_CONFIRM = 2
+MOST_PICTURED = 1.35  # times the estimated height, for the picture to confirm it: 3 m, at the usual commit
 LENS_HEIGHT = 0.1  # metres, with the aircraft on the ground
 RESTING_DOUBT = 0.3
 
@@ -36,6 +37,7 @@ class HeightEstimator(Struct):
     doubt: float = UNKNOWN
     revised_at: float = NEVER  # when the estimate was last overruled
     pictures_agreeing: int = 0  # since then
+    pictured_level: float = 0.0  # by the picture's last measurement, however doubtful
     beam_has_agreed: bool = False  # since then, and while it was following the autopilot
     dissent: Measurement | None = None  # the picture's last measurement, if it was outvoted
     gaps: list[Gap] = []  # the picture's latest, from a beam that was proven all the while
@@ -52,9 +54,9 @@ class HeightEstimator(Struct):
         """However doubtful. It is no ground for calling anything clear, but a person must be placed somewhere."""
         return self.level - down if self.doubt < UNKNOWN and self.level > down else None
 
-    def confirmed(self, now: float) -> bool:
+    def confirmed(self, now: float, down: float) -> bool:
         """Whether two sources have agreed for long enough to take a step that cannot be undone."""
-        borne_out = self.beam_has_agreed or self.pictures_agreeing >= PICTURES_TO_CONFIRM
+        borne_out = self.beam_has_agreed or self._picture_bears_out(down)
         return borne_out and now - self.revised_at >= LASTING_SECONDS
 
     def hear(self, now: float, aircraft: Aircraft, open_below: bool) -> None:
@@ -81,6 +83,7 @@ class HeightEstimator(Struct):
         measured = self.parallax.measure(observation, height)
         if measured is None:
             return
+        self.pictured_level = measured.level
         self._check_offset(observation.time, measured)
         if self.doubt >= UNKNOWN:
             self._adopt(observation.time, measured)
@@ -99,9 +102,15 @@ class HeightEstimator(Struct):
     def shift(self, down: float) -> None:
         """The autopilot's frame has jumped, and the ground has not."""
         self.level += down
+        self.pictured_level += down
         self.place = self.dissent = None
         self.rangefinder.shift(down)
         self.parallax.key = None
+
+    def _picture_bears_out(self, down: float) -> bool:
+        """A wrong field of view spoils all that level flight measures alike, so many agreements can be metres out."""
+        still_agrees = self.pictured_level - down < MOST_PICTURED * (self.level - down)
+        return still_agrees and self.pictures_agreeing >= PICTURES_TO_CONFIRM
 
     def _cross_ground(self, here: Point) -> None:
         flown = math.dist(here, self.place or here)

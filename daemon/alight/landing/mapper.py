@@ -153,7 +153,7 @@ class GroundMapper:
             blind=last.blind,
             level=notes.height.level if known else None,
             height=notes.height.height(last.pose.position[2]) if last.pose else None,
-            height_confirmed=notes.height.confirmed(now),
+            height_confirmed=notes.height.confirmed(now, notes.position[2]),
             sight_height=notes.reach * SIGHT_SHARE,
             sites=offered,
             goal=goal,
