@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -171,6 +172,22 @@ def test_in_too_little_or_too_much_light_it_calls_nothing_clear_and_keeps_the_de
     rig.board.spoil = lambda picture: (picture * gain).clip(0, brightest).astype(np.uint8)
     assert reach("commit", rig).body.height < 3
     assert rig.landing.reason == "blind: spot out of view"
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_blank_flashes_do_not_make_a_frozen_picture_live(hover, level):
+    rig = reach("descend", hover())
+    rng = np.random.default_rng(0)
+    pictures = []
+
+    def spoil(picture):
+        pictures.append(picture)
+        noisy = cv2.add(pictures[0], rng.integers(0, 5, picture.shape, np.uint8))
+        return noisy if len(pictures) % 4 else np.full_like(picture, level)
+
+    rig.board.spoil = spoil
+    until(rig, lambda: rig.landing.state == "commit", seconds=30)
+    assert rig.landing.reason.startswith("blind")
 
 
 def test_a_camera_mounted_backwards_does_not_steer(hover):

@@ -36,16 +36,17 @@ class FreezeCheck:
             self._start_again(seen, view, epoch)
             return False
         expected = _expected_shift(self._anchor, view, request)
-        if (self._frozen or expected > MAY_HAVE_MOVED) and _moved(self._since_anchor(seen.grey, stale)):
+        if (self._frozen or expected > MAY_HAVE_MOVED) and self._left_anchor(seen.grey, stale):
             self._start_again(seen, view, epoch)
             return False
         self._frozen |= expected > SHOULD_HAVE_MOVED
         return self._frozen
 
-    def _since_anchor(self, grey: Array, stale: Array) -> Matches:
+    def _left_anchor(self, grey: Array, stale: Array) -> bool:
         """A change of brightness alone would pass for motion, so it is taken out."""
         levelled = cv2.convertScaleAbs(grey, alpha=self._picture.mean() / max(grey.mean(), 1))
-        return match_points(self._picture, levelled, points_within(~stale))
+        matches = match_points(self._picture, levelled, points_within(~stale))
+        return len(matches.before) < LEAST_POINTS or _moved(matches)
 
     def _start_again(self, seen: Perceived, view: View, epoch: int) -> None:
         self._anchor = view
@@ -67,8 +68,6 @@ def _expected_shift(anchor: View, view: View, request: VisionRequest) -> float:
 
 def _moved(matches: Matches | None) -> bool:
     """By the median point, which neither an overlay nor a few points lost in noise can shift."""
-    if matches is None:
-        return False
-    if len(matches.before) < LEAST_POINTS:
-        return True
+    if matches is None or len(matches.before) < LEAST_POINTS:
+        return False  # as after a blank frame, which proves nothing
     return bool(np.median(np.hypot(*(matches.after - matches.before).T)) > STILL * matches.shape[1])

@@ -58,8 +58,8 @@ class Observer:
         metres_a_pixel = height / view.focal * view.size[0] / seen.thumbnail.shape[1] if height > 0 else None
         usable = legible(seen.grey, metres_a_pixel) & ~stale & (not seen.blind)
         hazy = usable.mean() < LEAST_USABLE_SHARE
-        # A picture with no detail seems to stand still even when it is live.
-        stands_still = self._freeze(seen, stale, view, request) and not hazy
+        # A picture with no detail seems to stand still when it is live, and a blank flash seems to move when it is not.
+        stands_still = not hazy and self._freeze(seen, stale, view, request)
         if stands_still or _mostly_stale(stale, seen.grey):
             return replace(observation, blind=Blindness.FROZEN)
 
