@@ -320,3 +320,29 @@ def test_a_picture_that_puts_the_ground_farther_off_does_not_confirm_a_commit(pi
         estimate.see(Observation(time))
     assert estimate.confirmed(10.0, down=estimate.level - 2.2) == confirmed
     assert estimate.confirmed(10.0, down=estimate.level - 20)
+
+
+@pytest.mark.parametrize("ticks_a_frame", [1, 2])
+@pytest.mark.parametrize(("below", "short"), [(6, 2), (5.5, 2), (5, 2.5), (7, 3)])
+def test_a_rangefinder_that_steps_short_late_in_a_descent_does_not_commit_high(below, short, ticks_a_frame):
+    field = field_with()
+    field.ticks_a_frame = ticks_a_frame
+    descend_to(field.run(2).trigger(), below).beam = lambda height: max(height - short, 0.1)
+    assert commit_height(field) < 3
+
+
+def test_a_height_that_is_revised_in_every_descent_does_not_spend_the_battery():
+    field = field_with(max_seconds=40)
+    field.beam = lambda height: max(height - 3, 0.1) if height < 8 else height
+    field.run(2).trigger().until(*ENDS, seconds=80)
+    assert field.landing.reason is not Reason.STAND_CLEAR
+
+
+@pytest.mark.parametrize(("name", "bad"), [("camera", False), ("hazy", True), ("blind", Blindness.DARK)])
+def test_a_camera_that_drops_out_again_and_again_does_not_spend_the_battery(name, bad):
+    field = field_with(max_seconds=30).run(2).trigger()
+    while field.landing.phase not in ENDS:
+        assert field.now < 70
+        setattr(field.run(8), name, bad)
+        field.run(2).mend()
+    assert commit_height(field) < 3

@@ -27,6 +27,7 @@ MOST_CHANGES_OF_MIND = 2
 MOST_ABORTS = 2  # after which a site is not waited for
 MOST_HIDDEN_SITES = 1  # before the fault is taken to be the camera's
 MOST_FAILED_SITES = 3
+DOUBTED_VETOES = Veto.UNSAFE_GROUND, Veto.UNSEEN_SURROUNDINGS  # after so many
 BETTER = 5.0  # in cost, for a place to be worth changing to,
 BETTER_WHEN_DITCHING = 32.0
 MUCH_WORSE = 100.0  # and for one to be left with nothing better on offer
@@ -107,7 +108,9 @@ def blind_with_a_refuge(s: Situation) -> bool:
 
 
 def blind(s: Situation) -> bool:
-    return _blind_for(s, FLICKER_SECONDS) and s.state.reason is not Reason.LANDING_BLIND
+    """A late descent only pauses, since a camera that drops out again and again would never let a new one finish."""
+    pauses = s.state.phase is Phase.DESCEND and s.settling
+    return _blind_for(s, FLICKER_SECONDS) and s.state.reason is not Reason.LANDING_BLIND and not pauses
 
 
 # Choosing a site
@@ -146,9 +149,9 @@ def _veto_counts(s: Situation) -> bool:
 
 
 def _close_look_is_doubted(s: Situation) -> bool:
-    """If site after site is safe from above and unsafe from lower down, as in fog, the fault is the model's."""
+    """If site after site is safe from above and not from lower down, the fault is the model's or the height's."""
     many_failed = s.settling and len(s.state.aborted) >= MOST_FAILED_SITES
-    return many_failed and s.state.phase is Phase.DESCEND and s.veto is Veto.UNSAFE_GROUND
+    return many_failed and s.state.phase is Phase.DESCEND and s.veto in DOUBTED_VETOES
 
 
 def _worth_leaving_when_ditching(s: Situation, verdict: Verdict) -> bool:

@@ -27,7 +27,7 @@ KNOWN_SHARE = 0.15  # the doubt under which the height is good enough to map by:
 KNOWN_METRES = 0.3  # and this much more
 LASTING_SECONDS = 1.0
 PICTURES_TO_CONFIRM = 2
-MOST_PICTURED = 1.35  # times the estimated height, for the picture to confirm it: 3 m, at the usual commit
+MOST_PICTURED = 1.35  # times the estimated height, beyond which the picture objects: 3 m, at the usual commit
 LENS_HEIGHT = 0.1  # metres, with the aircraft on the ground
 RESTING_DOUBT = 0.3
 
@@ -37,8 +37,9 @@ class HeightEstimator(Struct):
     doubt: float = UNKNOWN
     revised_at: float = NEVER  # when the estimate was last overruled
     pictures_agreeing: int = 0  # since then
-    pictured_level: float = 0.0  # by the picture's last measurement, however doubtful
+    pictured_level: float = -UNKNOWN  # by the picture's last measurement, however doubtful
     beam_has_agreed: bool = False  # since then, and while it was following the autopilot
+    beam_overruled: bool = False  # whether the beam did that overruling, against a height that was known
     dissent: Measurement | None = None  # the picture's last measurement, if it was outvoted
     gaps: list[Gap] = []  # the picture's latest, from a beam that was proven all the while
     place: Point | None = None
@@ -56,8 +57,11 @@ class HeightEstimator(Struct):
 
     def confirmed(self, now: float, down: float) -> bool:
         """Whether two sources have agreed for long enough to take a step that cannot be undone."""
-        borne_out = self.beam_has_agreed or self._picture_bears_out(down)
-        return borne_out and now - self.revised_at >= LASTING_SECONDS
+        picture_objects = self.pictured_level - down > MOST_PICTURED * (self.level - down)
+        # A wrong field of view spoils all that level flight measures alike, so old agreements can be metres out.
+        by_picture = self.pictures_agreeing >= PICTURES_TO_CONFIRM and not picture_objects
+        by_beam = self.beam_has_agreed and not (self.beam_overruled and picture_objects)
+        return (by_picture or by_beam) and now - self.revised_at >= LASTING_SECONDS
 
     def hear(self, now: float, aircraft: Aircraft, open_below: bool) -> None:
         """Take one tick's telemetry."""
@@ -107,11 +111,6 @@ class HeightEstimator(Struct):
         self.rangefinder.shift(down)
         self.parallax.key = None
 
-    def _picture_bears_out(self, down: float) -> bool:
-        """A wrong field of view spoils all that level flight measures alike, so many agreements can be metres out."""
-        still_agrees = self.pictured_level - down < MOST_PICTURED * (self.level - down)
-        return still_agrees and self.pictures_agreeing >= PICTURES_TO_CONFIRM
-
     def _cross_ground(self, here: Point) -> None:
         flown = math.dist(here, self.place or here)
         if self.place is None or flown >= NEW_GROUND:
@@ -133,6 +132,7 @@ class HeightEstimator(Struct):
                 self.dissent = None
         elif self.rangefinder.proven:
             self._adopt(now, measured)
+            self.beam_overruled = True
 
     def _beam_agrees(self) -> bool:
         return _agree(Measurement(self.rangefinder.level, BEAM_DOUBT), Measurement(self.level, self.doubt))
@@ -164,6 +164,7 @@ class HeightEstimator(Struct):
         self.revised_at = now
         self.pictures_agreeing = 0
         self.beam_has_agreed = False
+        self.beam_overruled = False
         self.dissent = None
 
     def _blend(self, measured: Measurement) -> None:
