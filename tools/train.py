@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import ctypes
+import itertools
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ from .training.team import Team
 
 WARM_UP_STEPS = 100
 SAVE_EVERY_S = 30
+STATISTICS_CROPS = 96
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from malloc.h
 
 
@@ -47,7 +49,13 @@ def _on_device(stream: Stream, device: torch.device, workers: int) -> Iterator[l
         yield {key: value.to(device, non_blocking=True) for key, value in batch.items()}
 
 
-def _opening(job: Job) -> Checkpoint:
+def _sample(batches: Batches, seed: int) -> torch.Tensor:
+    pictures = (torch.from_numpy(batch["picture"]) for batch in batches.stream((seed,)))
+    crops = itertools.chain.from_iterable(pictures)
+    return torch.stack(list(itertools.islice(crops, STATISTICS_CROPS)))
+
+
+def _opening(job: Job, batches: Batches) -> Checkpoint:
     """The run's own checkpoint if it has one, else the weights that it starts from."""
     recipe = job.recipe
     basis = checkpoints.shape(recipe) | {"method": recipe.optimiser}
@@ -74,6 +82,9 @@ def _opening(job: Job) -> Checkpoint:
         else:
             network, settled = checkpoints.build(basis), "backbone"
             network.backbone = checkpoints.restore(start).backbone
+        if not recipe.settle:
+            trained = network if settled == "whole" else network.backbone
+            network.measure_statistics(_sample(batches, recipe.seed), trained)
     return basis | {"settled": settled, "weights": network.state_dict(), "step": 0, "seconds": 0.0}
 
 
@@ -108,7 +119,7 @@ def _losses(
 def train(job: Job, team: Team, workers: int = 0, compiled: bool = False) -> None:
     recipe, first = job.recipe, team.rank == 0
     batches, teacher = Batches(job, quiet=not first), _teacher(job)
-    saved = team.share(_opening(job) if first else None)
+    saved = team.share(_opening(job, batches) if first else None)
     saved["has_terrain"] = batches.has_terrain or bool(recipe.teacher and recipe.teacher.terrain)
     network, teacher = checkpoints.restore(saved).to(team.device), teacher and teacher.to(team.device)
     if saved["settled"] and recipe.settle:

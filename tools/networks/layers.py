@@ -31,6 +31,29 @@ class Network(nn.Module):
     def settle(self, whole: bool = True) -> None:
         """Prepare trained weights for more training: all of them, or the backbone's."""
 
+    @torch.no_grad()
+    def measure_statistics(self, levels: Tensor, part: nn.Module) -> None:
+        """Make the batch statistics in `part` those of these pictures, without changing what the network computes.
+
+        Settled training leaves the stored statistics far from the true ones. A network that went straight back to
+        each batch's own statistics would lose what it had learnt.
+        """
+        norms = [layer for layer in part.modules() if isinstance(layer, nn.BatchNorm2d)]
+        hooks = [norm.register_forward_pre_hook(_adopt_statistics) for norm in norms]
+        self.eval().see(levels)
+        for hook in hooks:
+            hook.remove()
+
+
+def _adopt_statistics(norm: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:
+    """The scale and the bias make up for the change."""
+    variance, mean = torch.var_mean(inputs[0], (0, 2, 3))
+    gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
+    norm.bias.add_(gain * (mean - norm.running_mean))
+    norm.weight.copy_(gain * (variance + norm.eps).sqrt())
+    norm.running_mean.copy_(mean)
+    norm.running_var.copy_(variance)
+
 
 class Conv(nn.Module):
     """Convolution, batch normalisation and ReLU."""
