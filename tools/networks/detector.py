@@ -80,7 +80,7 @@ class Detector(Network):
         self.mix8 = Conv(p8, p8, 3)
         self.narrow8 = nn.Identity() if neck.unfold else Conv(p8, p4, relu=False)
         self.side4 = Conv(c4, p4, relu=False)
-        self.mix4 = nn.Identity() if neck.unfold else Conv(p4, p4, 3)
+        self.mix4 = Conv(p4, p4, 3) if neck.refine or not neck.unfold else nn.Identity()
         self.heat = nn.Conv2d(p4, labels, 1)
         self.pool = PyramidPooling(p16) if neck.pyramid_pooling else nn.Identity()
         # A 2x2 convolution at stride 2 is a fold of each 2x2 block into channels, and then a 1x1.
