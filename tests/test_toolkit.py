@@ -214,6 +214,21 @@ def test_settling_keeps_the_batch_statistics_and_the_first_layer(parks: Path, se
     assert not torch.equal(before["heat.weight"], after["heat.weight"])
 
 
+def test_a_network_keeps_what_it_learnt_when_its_statistics_are_freed(parks: Path) -> None:
+    from tools.networks import checkpoints
+
+    network = checkpoints.restore(checkpoints.read(CHECKPOINTS / "ground.pt"))
+    pictures = park_pictures(parks)
+    with torch.no_grad():
+        before = network.eval().see(pictures)
+        network.measure_statistics(pictures, network)
+        stored = network.eval().see(pictures)
+        live = network.train().see(pictures)
+    for name, output in before.items():
+        torch.testing.assert_close(stored[name], output, atol=0.01, rtol=0)
+        torch.testing.assert_close(live[name], output, atol=0.1, rtol=0)
+
+
 @pytest.mark.timeout(600)
 def test_eight_ground_kinds_export_as_a_bundle_that_alight_runs(parks: Path) -> None:
     bundle = finish(start(parks, "tools.export", "slim.toml", "--checkpoint=runs/slim/start.pt")).strip()

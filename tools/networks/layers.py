@@ -31,7 +31,6 @@ class Network(nn.Module):
     def settle(self, whole: bool = True) -> None:
         """Prepare trained weights for more training: all of them, or the backbone's."""
 
-    @torch.no_grad()
     def measure_statistics(self, levels: Tensor, part: nn.Module) -> None:
         """Make the batch statistics in `part` those of these pictures, without changing what the network computes.
 
@@ -40,7 +39,8 @@ class Network(nn.Module):
         """
         norms = [layer for layer in part.modules() if isinstance(layer, nn.BatchNorm2d)]
         hooks = [norm.register_forward_pre_hook(_adopt_statistics) for norm in norms]
-        self.eval().see(levels)
+        with torch.no_grad():
+            self.eval().see(levels)
         for hook in hooks:
             hook.remove()
 
