@@ -130,6 +130,37 @@ def test_a_route_goes_round_a_group_and_is_never_refused_for_one():
     assert any(site.veto is None and site.route.exposure > 0 for site in best)
 
 
+def crowd_in_the_picture(seed):
+    """The 20 m by 12 m of an endless crowd that the camera shows, with one in five missed."""
+    rng = np.random.default_rng(seed)
+    places = np.indices((13, 21)).reshape(2, -1).T - (6, 10) + rng.normal(0, 0.15, (13 * 21, 2))
+    return places[rng.random(len(places)) > 0.2]
+
+
+def ground_in_the_picture():
+    usable = np.zeros(GRID, bool)
+    usable[21:69, 40:120] = True
+    return look(GroundMap(), (0, 0), usable=usable)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_over_a_crowd_it_keeps_its_course_and_does_not_weave(seed):
+    surroundings = around(ground_in_the_picture(), crowd_in_the_picture(seed))
+    course = routes.HEADINGS[2 * seed]
+    end = routes.way_on(surroundings, tuple(4 * course), [], (0, 0))
+    assert end == pytest.approx(16 * course)
+    assert routes.best_route(surroundings, end).via is None
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_marching_column_is_left_by_its_side(seed):
+    standing = around(ground_in_the_picture(), crowd_in_the_picture(seed))
+    ahead = routes.HEADINGS[seed]
+    zones = dataclasses.replace(standing.zones, velocities=standing.zones.velocities + 1.3 * ahead)
+    end = routes.way_on(dataclasses.replace(standing, zones=zones), (0, 0), [], (0, 0))
+    assert end @ ahead == pytest.approx(0, abs=1e-6)
+
+
 def test_a_walker_is_projected_ahead():
     hazards = Hazards()
     for step in range(30):

@@ -26,6 +26,7 @@ LEGS = 16.0, 7.0  # metres; the shorter serves where the fence stops the longer
 NEW_GROUND = 20.0  # metres from the aircraft's trail, beyond which all ground is as new
 FARTHEST_SEARCH = 300.0  # metres from its middle, so that the pilot can still see the aircraft
 PROMISING_DISTANCE = 4.0  # metres from anyone
+MOST_COUNTED = 3  # people at each sample; in a crowd, a greater count says only how much of it was in the picture
 WAYS_OUT = np.array([7.0, 14.0, 21.0])  # metres
 
 
@@ -36,7 +37,8 @@ def best_route(around: Surroundings, place: Point) -> Route:
     length = float(np.hypot(*(goal - here)))
     people = around.zones.ahead(0.0)[around.zones.people]
     exposure = float(_exposures(people, here, here[None], goal[None])[0])
-    if exposure and length > SHORTEST_DETOURED:
+    # There is no way round a crowd that is already below. A detour would only seem empty because it is out of view.
+    if exposure and length > SHORTEST_DETOURED and not around.crowd_below().any():
         across = np.array([here[1] - goal[1], goal[0] - here[0]]) / length
         vias = (here + goal) / 2 + DETOURS[:, None] * across
         starts, ends = (np.broadcast_to(each, vias.shape) for each in (here, goal))
@@ -78,13 +80,16 @@ def way_on(around: Surroundings, velocity: Point, trail: Sequence[Point], search
     def carried_on(values: Array) -> Array:
         return np.take_along_axis(values, last_seen, 1)
 
-    overflown = carried_on((distances < OVERFLIGHT).sum(2))
+    overflown = carried_on(np.minimum((distances < OVERFLIGHT).sum(2), MOST_COUNTED))
     landable = (layers[..., GRASS] + layers[..., BARE]) * (age < MEMORY)
     promising = carried_on(landable * (distances.min(2, initial=np.inf) > PROMISING_DISTANCE))
     hidden = np.zeros(age.shape, bool)
     if around.footprint:
         inside, usable = around.footprint.looks_at(rays)
         hidden = inside & ~usable
+
+    crowd = around.crowd_below()
+    march = around.zones.velocities[crowd].sum(0) / max(crowd.sum(), 1)
 
     start = float(here[0]), float(here[1])
     for leg in LEGS:
@@ -99,6 +104,7 @@ def way_on(around: Surroundings, velocity: Point, trail: Sequence[Point], search
             "metres from the middle of the search": (0.08, strayed),
             "metres too far from it": (5.0, np.maximum(strayed - FARTHEST_SEARCH, 0)),
             "m/s against the present course": (0.7, -(HEADINGS @ velocity)),
+            "m/s along a marching column, which is longer than it is wide": (6.0, np.abs(HEADINGS @ march)),
         }
         if end := _cheapest_in_fence(around, ends, terms):
             return end

@@ -14,6 +14,8 @@ from .hazards import Zones
 
 EDGE = 0.05  # of the picture; someone this near its edge may be cut off, and missed
 LEAST_SHOWN = 0.7  # of the pixels around a place, for it to count as in view
+CROWD_RADIUS = 5.0  # metres
+LEAST_CROWD = 10  # people within it
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,11 @@ class Surroundings:
 
     def people_near(self, place: Point | Array) -> bool:
         return bool(self.metres_to_people(np.array([place]))[0] < self.settings.person_distance)
+
+    def crowd_below(self) -> Array:
+        """Which zones make up the crowd under the aircraft. None do if there are only a few people."""
+        near = self.zones.people & (np.hypot(*(self.zones.ahead(0.0) - self.here).T) < CROWD_RADIUS)
+        return np.asarray(near & (near.sum() >= LEAST_CROWD))
 
     def shows(self, place: Point) -> bool:
         """Whether the last frame shows a place, and is not blind to much of what it covers around it."""
