@@ -126,7 +126,7 @@ class Landing(Section, frozen=True):
     person_distance: Annotated[float, Meta(ge=4, le=30)] = 5.0
     search_height: Annotated[float, Meta(ge=5, le=120)] = 20.0
     commit_height: Annotated[float, Meta(ge=1, le=4)] = 2.0
-    speed: Annotated[float, Meta(ge=0.5, le=8)] = 3.0
+    speed: Annotated[float, Meta(ge=0.5, le=8)] = 4.0
     descent_speed: Annotated[float, Meta(ge=0.3, le=3)] = 1.5
     max_seconds: Seconds = 120.0
     safe_point: Place | None = None
