@@ -206,6 +206,27 @@ def test_a_slow_aircraft_flies_no_farther_blind():
     assert 20 < sum(itertools.starmap(math.dist, itertools.pairwise(places))) < 50
 
 
+@pytest.mark.parametrize("metres_on", [38, 41, 44, 47, 50, 53])
+def test_blind_flight_counts_from_the_last_frame_of_a_slow_board(metres_on):
+    field = field_with()
+    field.ticks_a_frame = 6
+    field.terrain = TREES
+    field.reports = {"safe_point": (200.0, 0.0)}
+    field.run(3.6).trigger().run(7.0).camera = False
+    lost_at = field.position[0]
+    field.reports = {"safe_point": (lost_at + metres_on, 0.0)}
+    assert field.until(*ENDS).position[0] - lost_at < 46
+
+
+def test_a_camera_that_died_long_ago_does_not_put_the_safe_point_out_of_reach():
+    field = field_with()
+    field.cruise = np.array([3.0, 0.0, 0.0])
+    field.camera = False
+    safe_point = field.run(30).position[0] + 43, 0.0
+    field.reports = {"safe_point": safe_point}
+    assert math.dist(field.trigger().until(*ENDS).position[:2], safe_point) < 1
+
+
 def test_a_search_stays_within_sight_of_where_it_began():
     field = field_with(speed=8)
     field.ticks_a_frame = 6

@@ -153,12 +153,23 @@ def test_over_a_crowd_it_keeps_its_course_and_does_not_weave(seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_marching_column_is_left_by_its_side(seed):
+def test_a_marching_crowd_is_left_sideways_and_a_little_against_the_march(seed):
     standing = around(ground_in_the_picture(), crowd_in_the_picture(seed))
     ahead = routes.HEADINGS[seed]
     zones = dataclasses.replace(standing.zones, velocities=standing.zones.velocities + 1.3 * ahead)
     end = routes.way_on(dataclasses.replace(standing, zones=zones), (0, 0), [], (0, 0))
-    assert end @ ahead == pytest.approx(0, abs=1e-6)
+    assert -8 < end @ ahead < -4
+
+
+def test_a_crowd_that_outlasts_a_leg_is_not_flown_along_for_ever():
+    surroundings = around(ground_in_the_picture(), crowd_in_the_picture(0))
+    north, east = routes.way_on(surroundings, (0, 4), [(0, -16), (0, -8)], (0, -16))
+    assert north < -4 and east > 12
+
+
+def test_beside_a_dense_group_a_route_still_goes_round_it():
+    group = np.indices((7, 14)).reshape(2, -1).T * 0.7 + (-2.1, 3.2)
+    assert abs(routes.best_route(around(people=group), (0, 30)).via[0]) >= 8
 
 
 def test_a_walker_is_projected_ahead():

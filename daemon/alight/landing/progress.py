@@ -45,10 +45,17 @@ def _with_clocks(s: Situation) -> LandingState:
         state = replace(state, position=s.position, positioned_at=s.now, watch_from=watch_from)
     if s.assessment.level is not None:
         state = replace(state, height_known_at=s.now)
+    if _camera_just_lost(s):
+        flown = speed * (s.now - s.assessment.time)  # it has been blind since the last frame, and only now knows it
     if s.blindness:
         return replace(state, blind_metres=state.blind_metres + flown)
     in_view_at = s.now if s.verdict and s.verdict.in_view else state.site_in_view_at
     return replace(state, sighted_at=s.now, site_in_view_at=in_view_at, blind_metres=max(state.blind_metres - flown, 0))
+
+
+def _camera_just_lost(s: Situation) -> bool:
+    stale_at = s.assessment.time + s.stale_seconds
+    return s.state.sighted_at == s.state.time <= stale_at < s.now
 
 
 def _with_limits(state: LandingState, s: Situation) -> LandingState:

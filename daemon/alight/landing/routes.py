@@ -27,6 +27,9 @@ NEW_GROUND = 20.0  # metres from the aircraft's trail, beyond which all ground i
 FARTHEST_SEARCH = 300.0  # metres from its middle, so that the pilot can still see the aircraft
 PROMISING_DISTANCE = 4.0  # metres from anyone
 MOST_COUNTED = 3  # people at each sample; in a crowd, a greater count says only how much of it was in the picture
+FIRST_LEG = 12.0  # metres from the middle of the search, by which it is nearly flown
+BEAR_RIGHT = HEADINGS[[1, 5]].T  # turns a vector to the next heading
+UPSTREAM = HEADINGS[1, 1]  # the sine of that turn
 WAYS_OUT = np.array([7.0, 14.0, 21.0])  # metres
 
 
@@ -90,6 +93,10 @@ def way_on(around: Surroundings, velocity: Point, trail: Sequence[Point], search
 
     crowd = around.crowd_below()
     march = around.zones.velocities[crowd].sum(0) / max(crowd.sum(), 1)
+    # A crowd that outlasts a leg may be a strip that is being flown along, so each further leg bears a little right.
+    course = BEAR_RIGHT @ velocity if crowd.any() and np.hypot(*(here - search_from)) > FIRST_LEG else velocity
+    # A column is left by its side, and a broad front by its back, so the aim is across the march and a little against.
+    off_the_exit = np.abs(HEADINGS @ march + UPSTREAM * np.hypot(*march))
 
     start = float(here[0]), float(here[1])
     for leg in LEGS:
@@ -103,8 +110,8 @@ def way_on(around: Surroundings, velocity: Point, trail: Sequence[Point], search
             "metres of ground already searched": (0.6, np.maximum(min(NEW_GROUND, leg) - to_trail, 0)),
             "metres from the middle of the search": (0.08, strayed),
             "metres too far from it": (5.0, np.maximum(strayed - FARTHEST_SEARCH, 0)),
-            "m/s against the present course": (0.7, -(HEADINGS @ velocity)),
-            "m/s along a marching column, which is longer than it is wide": (6.0, np.abs(HEADINGS @ march)),
+            "m/s against the present course": (0.7, -(HEADINGS @ course)),
+            "m/s off the way out of a marching crowd": (6.0, off_the_exit),
         }
         if end := _cheapest_in_fence(around, ends, terms):
             return end

@@ -16,6 +16,7 @@ EDGE = 0.05  # of the picture; someone this near its edge may be cut off, and mi
 LEAST_SHOWN = 0.7  # of the pixels around a place, for it to count as in view
 CROWD_RADIUS = 5.0  # metres
 LEAST_CROWD = 10  # people within it
+OFF_CENTRE = 1.0  # metres from the aircraft to their middle
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,11 @@ class Surroundings:
         return bool(self.metres_to_people(np.array([place]))[0] < self.settings.person_distance)
 
     def crowd_below(self) -> Array:
-        """Which zones make up the crowd under the aircraft. None do if there are only a few people."""
-        near = self.zones.people & (np.hypot(*(self.zones.ahead(0.0) - self.here).T) < CROWD_RADIUS)
-        return np.asarray(near & (near.sum() >= LEAST_CROWD))
+        """Which zones make up the crowd all round the aircraft. None do if they are few, or mostly to one side."""
+        offsets = self.zones.ahead(0.0) - self.here
+        near = self.zones.people & (np.hypot(*offsets.T) < CROWD_RADIUS)
+        surrounded = near.sum() >= LEAST_CROWD and np.hypot(*offsets[near].mean(0)) < OFF_CENTRE
+        return np.asarray(near & surrounded)
 
     def shows(self, place: Point) -> bool:
         """Whether the last frame shows a place, and is not blind to much of what it covers around it."""
