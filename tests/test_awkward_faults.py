@@ -227,6 +227,17 @@ def test_a_camera_that_died_long_ago_does_not_put_the_safe_point_out_of_reach():
     assert math.dist(field.trigger().until(*ENDS).position[:2], safe_point) < 1
 
 
+def test_until_the_height_is_known_a_search_does_not_brake_between_legs():
+    field = field_with(height=120.0)
+    field.beam = lambda height: None
+    field.motion = lambda true: None
+    field.run(2).trigger().run(4)
+    for _ in range(80):
+        here = field.position[:2]
+        setpoint = next(command for _, command in reversed(field.run(TICK).commands) if isinstance(command, Goto))
+        assert math.dist(here, setpoint.position[:2]) == pytest.approx(field.config.landing.speed)
+
+
 def test_a_search_stays_within_sight_of_where_it_began():
     field = field_with(speed=8)
     field.ticks_a_frame = 6

@@ -74,7 +74,7 @@ def _searching(state: LandingState, s: Situation) -> LandingState:
     """Fly a leg, come down to look if the lens needs it, and fly another. A crowd is left without looking."""
     if state.waypoint:
         blocked = s.verdict is not None and not s.verdict.route.in_fence
-        if s.metres_to(state.waypoint) > REACHED and not blocked:
+        if not blocked and not _leg_is_flown(s):
             return state
         if state.altitudes.look > state.altitudes.travel:
             return replace(state, waypoint=None, hold=s.position, travelling_at=s.now)
@@ -84,6 +84,12 @@ def _searching(state: LandingState, s: Situation) -> LandingState:
     if s.is_above(state.altitudes.look) or s.is_below(state.altitudes.look):
         return replace(state, travelling_at=s.now)
     return _next_leg(state, s) if s.assessment.time - state.travelling_at >= LOOK_SECONDS else state
+
+
+def _leg_is_flown(s: Situation) -> bool:
+    """Braking for a waypoint swings the camera, and breaks the long baseline that an unknown height is measured by."""
+    brakes_at = s.settings.speed if s.height is None else 0.0
+    return s.metres_to(s.state.waypoint) <= REACHED + brakes_at
 
 
 def _next_leg(state: LandingState, s: Situation) -> LandingState:
