@@ -47,7 +47,7 @@ class Neck(Section, frozen=True):
     pyramid_pooling: bool = False
     fold: bool = False
     unfold: bool = False  # stride 4 is unfolded from stride 8's channels, with no 3x3 convolution of its own
-    refine: bool = False  # with `unfold`, stride 4 has its 3x3 convolution after all
+    refine: bool = False  # with `unfold`, stride 4 gains a depthwise 3x3 convolution and a 1x1
 
 
 class Losses(Section, frozen=True):

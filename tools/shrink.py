@@ -215,6 +215,8 @@ def main(job: Job, args: argparse.Namespace) -> int:
     saved = checkpoints.read(job.weights(args.wide))
     if (saved["network"], job.recipe.network, job.recipe.neck.unfold) != ("mobilenet", "mobilenet-slim", True):
         raise UserError("shrinking takes a mobilenet checkpoint, and a mobilenet-slim recipe with neck.unfold")
+    if job.recipe.neck.refine:
+        raise UserError("shrinking cannot fit neck.refine: add --set neck.refine=false")
     slim = shrink(replace(job, recipe=structs.replace(job.recipe, batch=CROPS)), saved)
     start = checkpoints.shape(job.recipe) | {"weights": slim.state_dict(), "has_terrain": saved["has_terrain"]}
     checkpoints.write(job.out / "start.pt", start)

@@ -27,6 +27,11 @@ def _deconvolution(channels: int) -> nn.Module:
     return layer
 
 
+def _separable(channels: int) -> nn.Module:
+    """A 3x3 convolution as a depthwise one and a 1x1, at about a sixth of the cost."""
+    return nn.Sequential(Conv(channels, channels, 3, depthwise=True, relu=False), Conv(channels, channels))
+
+
 class CrossStage(nn.Module):
     """A narrow copy of each stage is added to every later one. It starts by adding nothing."""
 
@@ -80,7 +85,7 @@ class Detector(Network):
         self.mix8 = Conv(p8, p8, 3)
         self.narrow8 = nn.Identity() if neck.unfold else Conv(p8, p4, relu=False)
         self.side4 = Conv(c4, p4, relu=False)
-        self.mix4 = Conv(p4, p4, 3) if neck.refine or not neck.unfold else nn.Identity()
+        self.mix4 = (_separable(p4) if neck.refine else nn.Identity()) if neck.unfold else Conv(p4, p4, 3)
         self.heat = nn.Conv2d(p4, labels, 1)
         self.pool = PyramidPooling(p16) if neck.pyramid_pooling else nn.Identity()
         # A 2x2 convolution at stride 2 is a fold of each 2x2 block into channels, and then a 1x1.
