@@ -238,6 +238,16 @@ def test_until_the_height_is_known_a_search_does_not_brake_between_legs():
         assert math.dist(here, setpoint.position[:2]) == pytest.approx(field.config.landing.speed)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_picture_that_is_out_by_a_share_seldom_lowers_the_ground(seed):
+    """A fisheye lens puts the ground a third too far off, give or take."""
+    rng = np.random.default_rng(seed)
+    heights = np.array([20.0, 17.0, 14.5, 12.0])
+    doubts = 0.12 * heights
+    descents = 0.34 * heights + rng.normal(0, doubts / 2, (200, len(heights)))
+    assert sum(bool(fixed_offset(list(map(Gap, metres, doubts, heights)))) for metres in descents) < 4
+
+
 def test_a_search_stays_within_sight_of_where_it_began():
     field = field_with(speed=8)
     field.ticks_a_frame = 6

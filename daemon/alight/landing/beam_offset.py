@@ -13,6 +13,7 @@ LEAST_GAPS = 3
 OTHER_HEIGHT = 0.75  # the most that the lowest of their heights is of the highest
 LEAST_OFFSET = 0.75  # metres
 SIGNIFICANT = 3.0  # standard deviations
+CLEAR_LEAD = 2.0  # in squared standard deviations, summed over the gaps
 
 
 class Gap(Record, frozen=True):
@@ -37,4 +38,6 @@ def fixed_offset(gaps: list[Gap]) -> float | None:
     misfit_if_fixed = np.sum(weights * (metres - offset) ** 2)
     misfit_if_a_share = np.sum(weights * (metres - share * heights) ** 2)
     misfit_by_chance = SIGNIFICANT**2 * (len(gaps) - 1)
-    return offset if misfit_if_fixed < min(misfit_if_a_share, misfit_by_chance) else None
+    # Putting the ground lower brings the aircraft down among heads if it is wrong, so a near tie is not enough.
+    lead = CLEAR_LEAD if offset > 0 else 0.0
+    return offset if misfit_if_fixed < min(misfit_if_a_share - lead, misfit_by_chance) else None
