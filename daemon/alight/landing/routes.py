@@ -41,7 +41,7 @@ def best_route(around: Surroundings, place: Point) -> Route:
     people = around.zones.ahead(0.0)[around.zones.people]
     exposure = float(_exposures(people, here, here[None], goal[None])[0])
     # There is no way round a crowd that is already below. A detour would only seem empty because it is out of view.
-    if exposure and length > SHORTEST_DETOURED and not around.crowd_below().any():
+    if exposure and length > SHORTEST_DETOURED and not around.crowd_all_round().any():
         across = np.array([here[1] - goal[1], goal[0] - here[0]]) / length
         vias = (here + goal) / 2 + DETOURS[:, None] * across
         starts, ends = (np.broadcast_to(each, vias.shape) for each in (here, goal))
@@ -91,7 +91,7 @@ def way_on(around: Surroundings, velocity: Point, trail: Sequence[Point], search
         inside, usable = around.footprint.looks_at(rays)
         hidden = inside & ~usable
 
-    crowd = around.crowd_below()
+    crowd = around.crowd_all_round()
     march = around.zones.velocities[crowd].sum(0) / max(crowd.sum(), 1)
     # A crowd that outlasts a leg may be a strip that is being flown along, so each further leg bears a little right.
     course = BEAR_RIGHT @ velocity if crowd.any() and np.hypot(*(here - search_from)) > FIRST_LEG else velocity

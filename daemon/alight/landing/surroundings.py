@@ -60,7 +60,7 @@ class Surroundings:
     def people_near(self, place: Point | Array) -> bool:
         return bool(self.metres_to_people(np.array([place]))[0] < self.settings.person_distance)
 
-    def crowd_below(self) -> Array:
+    def crowd_all_round(self) -> Array:
         """Which zones make up the crowd all round the aircraft. None do if they are few, or mostly to one side."""
         offsets = self.zones.ahead(0.0) - self.here
         near = self.zones.people & (np.hypot(*offsets.T) < CROWD_RADIUS)
