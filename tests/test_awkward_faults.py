@@ -95,6 +95,18 @@ def test_a_rangefinder_with_an_offset_is_corrected_before_the_commit(offset, fro
     assert 1 < commit_height(field) < 3
 
 
+@pytest.mark.parametrize("from_height", [9, 7, 6])
+@pytest.mark.parametrize(("share", "correction"), [(1.3, -2.0), (1.3, -2.5), (1.0, -1.5)])
+def test_a_rangefinder_that_was_corrected_wrongly_does_not_commit_high(share, correction, from_height):
+    """A noisy picture can make a beam that is out by a share pass for one that is out by a fixed amount."""
+    field = field_with()
+    field.beam = lambda height: share * height
+    descend_to(field.run(2).trigger(), from_height)
+    estimate = field.mapper.notes.height
+    estimate.correct_beam(field.now, correction)
+    assert 1 < commit_height(field) < 3
+
+
 @pytest.mark.parametrize(("gap", "expected"), [(lambda height: 3, 3), (lambda height: 0.4 * height, None)])
 def test_only_a_gap_that_is_the_same_at_every_height_is_the_rangefinders(gap, expected):
     gaps = [Gap(gap(height), 0.1 * height, height) for height in (12, 9, 7, 5)]

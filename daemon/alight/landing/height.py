@@ -60,7 +60,9 @@ class HeightEstimator(Struct):
         picture_objects = self.pictured_level - down > MOST_PICTURED * (self.level - down)
         # A wrong field of view spoils all that level flight measures alike, so old agreements can be metres out.
         by_picture = self.pictures_agreeing >= PICTURES_TO_CONFIRM and not picture_objects
-        by_beam = self.beam_has_agreed and not (self.beam_overruled and picture_objects)
+        # A beam that was shortened on the picture's word cannot outvote the picture afterwards.
+        beam_is_suspect = self.beam_overruled or self.rangefinder.offset < 0
+        by_beam = self.beam_has_agreed and not (beam_is_suspect and picture_objects)
         return (by_picture or by_beam) and now - self.revised_at >= LASTING_SECONDS
 
     def hear(self, now: float, aircraft: Aircraft, open_below: bool) -> None:
@@ -111,6 +113,11 @@ class HeightEstimator(Struct):
         self.rangefinder.shift(down)
         self.parallax.key = None
 
+    def correct_beam(self, now: float, metres: float) -> None:
+        self.rangefinder.correct(metres)
+        self._adopt(now, Measurement(self.rangefinder.level, BEAM_DOUBT))
+        self.gaps = []
+
     def _cross_ground(self, here: Point) -> None:
         flown = math.dist(here, self.place or here)
         if self.place is None or flown >= NEW_GROUND:
@@ -147,9 +154,7 @@ class HeightEstimator(Struct):
         gap = Gap(measured.level - beam.level, measured.doubt, beam.level - measured.seen_from)
         self.gaps = [*self.gaps, gap][-KEPT:]
         if offset := fixed_offset(self.gaps):
-            beam.correct(offset)
-            self._adopt(now, Measurement(beam.level, BEAM_DOUBT))
-            self.gaps = []
+            self.correct_beam(now, offset)
 
     def _distrust_beam(self) -> None:
         if self.pictures_agreeing or self.beam_has_agreed:
