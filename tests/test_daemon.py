@@ -143,7 +143,12 @@ def test_calibrate_prints_a_config(tmp_path):
 
 
 def test_two_cameras_share_one_daemon_until_a_landing():
-    sky = "--set=cameras.sky.source=sim", "--set=cameras.sky.gimbal=true", "--set=key_frames=2"
+    sky = (
+        "--set=cameras.sky.source=sim",
+        "--set=cameras.sky.gimbal=true",
+        "--set=key_frames=2",
+        "--set=gimbal.follow_drones=true",
+    )
     with Running("--camera", "sim", "--set", "control=true", *sky) as daemon:
         alert = daemon.wait("alert", kind="drone", state="raised")
         assert (alert["camera"], bool(alert["position"])) == ("sky", True)

@@ -18,7 +18,13 @@ from alight.sim.body import Body
 from alight.sim.copter import Copter
 from alight.sim.rig import Pipe
 
-SETTINGS = ["control=true", "camera.source=sim", "cameras.sky.source=sim", "cameras.sky.gimbal=true"]
+SETTINGS = [
+    "control=true",
+    "camera.source=sim",
+    "cameras.sky.source=sim",
+    "cameras.sky.gimbal=true",
+    "gimbal.follow_drones=true",
+]
 SIZE = 1280, 720
 
 
@@ -104,6 +110,32 @@ def test_a_drone_does_not_take_a_gimbal_that_is_in_use():
         assert bench.yaw == 0
 
 
+def test_by_default_a_drone_is_followed_only_once_the_operator_has_asked():
+    bench = Bench(f"gimbal.follow_drones={str(config.Gimbal().follow_drones).lower()}").run(3)
+    assert (bench.yaw, bench.copter.gimbal.holder) == (0, (0, 0))
+    bench.label = None
+    bench.run(3).ask()
+    bench.run(1).label = "drone"
+    assert bench.run(3).yaw == pytest.approx(20, abs=1)
+
+
+def test_a_gimbal_that_does_not_move_is_let_go():
+    bench = Bench(label=None, bearing=36)
+    bench.copter.gimbal.advance = lambda dt: None
+    bench.label = "drone"
+    assert bench.run(7).copter.gimbal.holder == (0, 0)
+    assert "alight: gimbal not following: let go" in bench.texts
+
+
+def test_a_refused_request_for_the_gimbal_is_made_again():
+    bench = Bench(label=None)
+    obey, bench.copter._obey = bench.copter._obey, lambda order: False
+    bench.label = "drone"
+    assert bench.run(1.5).copter.gimbal.holder == (0, 0)
+    bench.copter._obey = obey
+    assert bench.run(1.5).copter.gimbal.holder == (1, 191)
+
+
 def test_it_lets_go_of_what_turns_out_to_be_a_bird():
     bench = Bench().run(1)
     bench.label = "bird"
@@ -144,7 +176,7 @@ def test_without_leave_it_publishes_but_commands_nothing(setting):
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from([(-180, 180), (-160, 160), (0, 30)]))
 def test_no_sightings_break_the_limits(seed, yaw):
-    rng, settings, now = np.random.default_rng(seed), config.Gimbal(yaw=yaw, rate=50), 0.0
+    rng, settings, now = np.random.default_rng(seed), config.Gimbal(follow_drones=True, yaw=yaw, rate=50), 0.0
     state = gimbal.GimbalState()
     for _ in range(60):
         dt = float(rng.choice([0, 0.001, 0.04, 0.5]))

@@ -7,8 +7,9 @@ import time
 import pytest
 
 from alight.config import Camera, Config, Mavlink
+from alight.links.mavlink.attitudes import quaternion
 from alight.links.mavlink.autopilot import Autopilot
-from alight.links.mavlink.telemetry import Telemetry, quaternion
+from alight.links.mavlink.telemetry import Telemetry
 from alight.links.mavlink.triggers import SwitchTrigger
 from alight.links.mavlink.wire import Port, mavlink
 from alight.records import Answer, Goto, Relocate, SteerTo
@@ -183,11 +184,9 @@ def test_one_wild_velocity_is_no_jump_of_the_frame():
 
 
 @pytest.mark.parametrize(("said", "believed"), [((0, 1), False), ((1, 0, 1), False), ((0, 1, 1), True), ((1,), True)])
-def test_the_ground_and_a_critical_battery_are_believed_when_repeated(said, believed):
+def test_the_ground_is_believed_when_repeated(said, believed):
     telemetry = Telemetry()
-    for alarming in said:
-        landed = mavlink.MAV_LANDED_STATE_ON_GROUND if alarming else mavlink.MAV_LANDED_STATE_IN_AIR
-        charge = mavlink.MAV_BATTERY_CHARGE_STATE_CRITICAL if alarming else mavlink.MAV_BATTERY_CHARGE_STATE_OK
-        telemetry.take(mavlink.MAVLink_extended_sys_state_message(0, landed), 0)
-        telemetry.take(mavlink.MAVLink_battery_status_message(0, 0, 0, 0, [0] * 10, 0, 0, 0, 80, 0, charge), 0)
-    assert (telemetry.on_ground(0), telemetry.battery_critical(0)) == (believed, believed)
+    for landed in said:
+        state = mavlink.MAV_LANDED_STATE_ON_GROUND if landed else mavlink.MAV_LANDED_STATE_IN_AIR
+        telemetry.take(mavlink.MAVLink_extended_sys_state_message(0, state), 0)
+    assert telemetry.on_ground(0) == believed

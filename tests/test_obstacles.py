@@ -113,7 +113,10 @@ def test_the_autopilot_gets_only_measured_distances_and_only_if_asked(control, s
     assert not any(m.get_type() == "SET_POSITION_TARGET_LOCAL_NED" for _, m in heard)
     ranges = [(truth, m.distances) for truth, m in heard if m.get_type() == "OBSTACLE_DISTANCE"]
     assert bool(ranges) == (control and send_ranges)
-    for truth, sectors in ranges:
+    measured = [(truth, sectors) for truth, sectors in ranges if set(sectors) != {encode.UNKNOWN_RANGE}]
+    assert bool(measured) == bool(ranges)
+    assert not ranges or ranges[0][0] > 24.9  # before it has moved: ArduCopter does not arm with a silent sensor
+    for truth, sectors in measured:
         assert sectors[0] / 100 == pytest.approx(truth, rel=0.35)
         assert set(sectors[6:-6]) == {encode.UNKNOWN_RANGE}
 

@@ -58,7 +58,7 @@ def test_each_spelling_of_subtitles(data, name, wanted):
 def test_a_mavlink_log_whole_cut_and_wrong(data, tmp_path):
     rows = tlog.read(data / "flights" / "vtol.tlog", Camera())
     shots = [shot for _, shot in rows if shot]
-    assert (rows[-1][0], len(shots)) == (pytest.approx(206, abs=2), 780)
+    assert (rows[-1][0], len(shots)) == (pytest.approx(206, abs=2), 784)
     assert shots[-1].heading == pytest.approx(44.5, abs=0.5)
     assert (shots[-1].lat, shots[-1].lon, shots[-1].height) == pytest.approx((-35.360962, 149.16503, -2.64), abs=1e-6)
     (path := tmp_path / "x.tlog").write_bytes((data / "flights" / "vtol.tlog").read_bytes()[:300_001])

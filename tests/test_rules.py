@@ -8,6 +8,7 @@ from alight.landing import rules
 from alight.landing.altitudes import Altitudes
 from alight.landing.assessment import GroundAssessment, Route, Verdict, Veto
 from alight.landing.deadlines import Deadlines
+from alight.landing.headway import Headway
 from alight.landing.rules import RULES
 from alight.landing.situation import Situation
 from alight.landing.state import FLYING, LandingState, Phase, Reason
@@ -59,6 +60,7 @@ LOST = {"position": None}
 NO_HEIGHT = {"level": None, "height": None}
 HIDDEN = {"goal": goal(in_view=False)}
 PERSON = {"goal": goal(veto=Veto.PERSON, tolerable=False)}
+STUCK = {"headway": Headway((1.0, 0.0, 0.0), (*HERE, -16.0), since=NOW - 9)}
 
 # By each condition's name and the phase that it is tried from: the situation, and how the aircraft is then led.
 EDGES = {
@@ -68,6 +70,9 @@ EDGES = {
     ("failsafe", DESCEND): ({"aircraft": {"failsafe": 1}}, "steers"),
     ("cannot_hold", DESCEND): ({"aircraft": {"can_hold": False}}, "steers"),
     ("guided_refused", DESCEND): ({"refused": True}, "steers"),
+    ("not_following_and_steerable", APPROACH): ({"state": STUCK}, "steers"),
+    ("not_following", APPROACH): ({"state": STUCK, "aircraft": {"can_steer": False}}, None),
+    ("steering_not_followed", STEER): ({"state": STUCK}, None),
     ("out_of_time_and_steerable", DESCEND): ({"state": {"deadlines": OVER}}, "steers"),
     ("out_of_time", DESCEND): ({"state": {"deadlines": OVER}, "aircraft": {"can_steer": False}}, None),
     ("site_spoiled", DESCEND): ({"height": 6.0, "seen": PERSON}, "climbs"),

@@ -224,7 +224,7 @@ def test_the_gimbal_follows_an_intruder_then_the_pilot_then_a_landing(start):
     def pointing():
         return pitch_and_yaw(from_quaternion(aircraft.newest["GIMBAL_DEVICE_ATTITUDE_STATUS"].q)[:, 0], 0)
 
-    with watching(aircraft, "cameras.sky.source=sim", "cameras.sky.gimbal=true") as daemon:
+    with watching(aircraft, "cameras.sky.source=sim", "cameras.sky.gimbal=true", "gimbal.follow_drones=true") as daemon:
         daemon.wait("alert", kind="drone", state="raised")
         wait_for(lambda: pointing()[1] < -30, "the gimbal swing round")
         told = daemon.all("gimbal")[-1]

@@ -2,57 +2,27 @@
 
 import pytest
 
-from alight import config
-from alight.daemon.flight_side import TICK, FlightSide
-from alight.landing.state import Phase
-from alight.links.mavlink.autopilot import Autopilot
 from alight.records import PITCH, ROLL, THROTTLE, YAW
-from alight.sim.body import Body
-from alight.sim.copter import GUIDED, LOITER, Copter
-from alight.sim.rig import Pipe
+
+from .hover import Hover
 
 AT_ONCE = 0.3  # seconds: one RC message, one tick and one mode change
 SWAPPED = {"RCMAP_THROTTLE": 1.0, "RCMAP_ROLL": 2.0, "RCMAP_PITCH": 3.0, "RCMAP_YAW": 4.0}
 
 
-class Landing:
+class Landing(Hover):
     """One that has just been triggered, with the sticks held as given."""
 
     def __init__(self, held=None, parameters=None):
-        settings = config.load(None, ["control=true", "camera.source=sim"])
-        wire = Pipe()
-        self.receiver_works = True
-        self.copter = Copter(Body(0j, 20, 0), wire.other)
-        self.copter.parameters.update(parameters or {})
-        self.copter.falsify = self._report_the_receiver
+        super().__init__(parameters=parameters, settle=0)
         for channel, value in (held or {}).items():
             self.copter.channels[channel] = value
-        self.flight = FlightSide(settings, Autopilot(wire, settings), lambda message: None, 0.0)
-        self.run(5)
-        self.copter.trigger()
-        self.run(0.4)
+        self.run(5).trigger()
         assert self.goes_on
-
-    def _report_the_receiver(self, message):
-        if message.get_type() == "SYS_STATUS" and not self.receiver_works:
-            message.onboard_control_sensors_health = 0
-
-    def run(self, seconds):
-        for _ in range(round(seconds / TICK)):
-            self.copter.advance(TICK)
-            self.flight.tick(self.copter.time)
 
     def move(self, channel, value, seconds=AT_ONCE):
         self.copter.channels[channel] = value
         self.run(seconds)
-
-    @property
-    def goes_on(self):
-        return self.flight.landing.under_way and self.copter.mode == GUIDED
-
-    @property
-    def taken_over(self):
-        return self.flight.landing.phase is Phase.CANCELLED and self.copter.mode == LOITER
 
 
 @pytest.mark.parametrize("idle", [1000, 970, 870])
@@ -122,3 +92,25 @@ def test_a_stick_that_was_pushed_while_the_receiver_was_lost(roll, takes_over):
 def test_remapped_sticks_are_read_in_their_usual_order():
     landing = Landing({0: 1100, 1: 1510, 2: 1520, 3: 1530}, SWAPPED)
     assert landing.flight.aircraft.sticks == (1510, 1520, 1100, 1530)
+
+
+OFF_CENTRE = {"RC1_MIN": 1150.0, "RC1_TRIM": 1350.0, "RC1_MAX": 1850.0}
+
+
+@pytest.mark.parametrize(("roll", "takes_over"), [(1370, False), (1330, False), (1280, True), (1480, True)])
+def test_a_stick_is_measured_from_its_own_trim_and_by_its_own_travel(roll, takes_over):
+    landing = Landing({ROLL: 1350}, OFF_CENTRE)
+    landing.move(ROLL, roll)
+    assert landing.taken_over == takes_over
+
+
+def test_a_reversed_throttle_is_read_the_right_way_round():
+    landing = Landing({THROTTLE: 1900}, {"RC3_MIN": 1100.0, "RC3_TRIM": 1100.0, "RC3_MAX": 1900.0, "RC3_REVERSED": 1.0})
+    assert landing.flight.aircraft.sticks[THROTTLE] == 1000
+
+
+def test_the_failsafe_throttle_is_the_aircrafts_own():
+    landing = Landing({THROTTLE: 1500}, {"FS_THR_VALUE": 1050.0})
+    landing.move(THROTTLE, 1020, seconds=0.5)
+    assert landing.goes_on
+    assert landing.flight.aircraft.sticks is None

@@ -41,6 +41,8 @@ class Camera(Section, frozen=True):
     gimbal: bool = False
     delay: Annotated[float, Meta(ge=0, le=1)] = 0.05
     short_shutter: bool = True
+    gimbal_id: Annotated[int, Meta(ge=1, le=255)] | None = None
+    gimbal_from_body: bool | None = None
 
     @property
     def kind(self) -> Literal["sim", "usb", "csi", "gstreamer", "stream", "recording"]:
@@ -88,7 +90,7 @@ class Sky(Section, frozen=True):
 
 
 class Gimbal(Section, frozen=True):
-    follow_drones: bool = True
+    follow_drones: bool = False
     pitch: tuple[Pitch, Pitch] = (-90.0, 30.0)
     yaw: tuple[Yaw, Yaw] = (-160.0, 160.0)
     rate: Annotated[float, Meta(ge=1, le=720)] = 90.0
@@ -207,7 +209,16 @@ class Config(Section, frozen=True):
 
     @property
     def has_gimbal(self) -> bool:
-        return any(camera.gimbal for camera in self.by_role.values())
+        return self.on_gimbal is not None
+
+    @property
+    def on_gimbal(self) -> Camera | None:
+        """A camera that the gimbal carries. `load` sees to it that all of them describe the gimbal alike."""
+        return next((camera for camera in self.by_role.values() if camera.gimbal), None)
+
+    @property
+    def gimbal_id(self) -> int | None:
+        return self.on_gimbal.gimbal_id if self.on_gimbal else None
 
     def shown(self) -> dict[str, Any]:
         """As plain values, less every secret."""
@@ -297,6 +308,8 @@ def load(path: Path | None = None, settings: Sequence[str] = ()) -> Config:
             raise UserError(
                 f"camera {camera.name}: only rtsp, udp and rtp addresses are read; others need a gst: pipeline"
             )
+    if len({(each.gimbal_id, each.gimbal_from_body) for each in config.by_role.values() if each.gimbal}) > 1:
+        raise UserError("alight drives one gimbal, so its cameras must have the same gimbal_id and gimbal_from_body")
     devices = [each.source for each in config.by_role.values() if each.kind in ("usb", "csi")]
     if len(set(devices)) < len(devices):
         raise UserError(f"two cameras have the source {devices[0]}, which can be opened only once")

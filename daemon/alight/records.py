@@ -16,6 +16,7 @@ NEVER = -1e9  # a time long ago, which JSON can hold
 METRES_A_DEGREE = 111_319.5
 FENCE_MARGIN = 3.0  # metres; more than ArduCopter's own, inside which it would stop short
 ROLL, PITCH, THROTTLE, YAW = range(4)  # the order of `Aircraft.sticks`
+STICK_CENTRE = 1500
 STALE_PERIODS = 2.2
 STALE_SLACK = 0.7  # seconds
 SOONEST_STALE = 1.2
@@ -63,6 +64,7 @@ class Zone(Record, frozen=True):
     inside: bool  # whether the aircraft must stay inside it, or outside
     points: tuple[Point, ...]
     radius: float = 0.0
+    union: bool = False  # of the zones that have this and `inside`, being in any one is enough
 
 
 class Aircraft(Record, frozen=True):
@@ -76,9 +78,9 @@ class Aircraft(Record, frozen=True):
     epoch: int = 0  # goes up when the local frame jumps
     frame_shift: Vector = (0.0, 0.0, 0.0)  # the sum of those jumps
     beam_length: float | None = None  # metres straight down, by a rangefinder that may be lying
-    failsafe: int = 0  # 1 in a failsafe, 2 if the battery is critical too
+    failsafe: int = 0  # 1 while a failsafe flies the aircraft, 2 if a battery is critical too
     battery_seconds: float | None = None
-    sticks: tuple[int, ...] | None = None  # microseconds; None without a working receiver
+    sticks: tuple[int, ...] | None = None  # calibrated to run from 1000 to 2000; None without a working receiver
     mode_switch: int | None = None
     mode_age: float = 0.0  # seconds since the heartbeat that gave the mode
     silence: float = 0.0  # seconds since any message
@@ -89,6 +91,8 @@ class Aircraft(Record, frozen=True):
     safe_point: Point | None = None  # the configured one, if the way there keeps inside the fence
     channels: tuple[int | None, ...] = ()  # RC channels 1 to 18; empty without a working receiver
     gimbal_rival: int | None = None  # 256 x system + component of whoever controls the gimbal, unless nobody or alight
+    passed_modes: tuple[str, ...] = ()  # that came and went since the last tick
+    warning: bool = False  # it has raised its alarm, but no failsafe is known to be flying it
 
     @property
     def place(self) -> Position | None:
@@ -269,7 +273,10 @@ class Mention(Command, frozen=True):
 
 
 class Ranges(Command, frozen=True):
-    """Obstacles whose distance is measured: degrees from the nose to the left and right edge, and metres."""
+    """Obstacles whose distance is measured: degrees from the nose to the left and right edge, and metres.
+
+    With none, it only shows the autopilot that its obstacle sensor is alive.
+    """
 
     spans: tuple[Vector, ...]
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..cameras.devices import denied
 from ..config import Config, Mavlink
 from ..errors import UserError
-from ..links.mavlink.autopilot import Autopilot
+from ..links.mavlink.autopilot import WHICH_AIRCRAFT, Autopilot
 from ..links.mavlink.wire import Port
 from .finding import Finding
 
@@ -19,8 +19,7 @@ BAUDS = (921_600, 57_600, 115_200, 460_800, 1_500_000, 230_400, 500_000)
 LEAST_BAUD = 115_200
 LISTEN_SECONDS = 3.0
 GUESS_SECONDS = 1.3
-SETTLE_SECONDS = 8.0
-SETTLED_BEATS = 4
+SETTLE_SECONDS = 15.0
 KERNEL_LINE = Path("/proc/cmdline")
 
 
@@ -68,14 +67,17 @@ def _autopilot(config: Config) -> Iterator[Finding]:
         start = time.monotonic()
         while (now := time.monotonic()) < start + (SETTLE_SECONDS if autopilot.system else LISTEN_SECONDS):
             autopilot.poll(now)
-            if autopilot.beats >= SETTLED_BEATS:
+            if autopilot.settled:
                 break
             time.sleep(0.02)
     if autopilot.system is None:
         found = f"no heartbeat on {port.url}" + (f": {port.problem}" if port.problem else "")
         yield Finding("autopilot", "fail", found, "Power it, and check mavlink.url, mavlink.system and mavlink.key")
+    elif autopilot.refusal == WHICH_AIRCRAFT:
+        yield Finding("autopilot", "fail", "several aircraft share the link", WHICH_AIRCRAFT.capitalize())
     elif autopilot.firmware is None:
-        yield Finding("autopilot", "fail", "it is neither ArduCopter nor a PX4 multicopter", "Use one, or only alerts")
+        fix = "Use an ArduCopter or PX4 multicopter, or only alerts"
+        yield Finding("autopilot", "fail", autopilot.refusal or "", fix)
     elif not autopilot.parameters:
         yield Finding("autopilot", "fail", "it is heard, but does not answer", "Check the wire from TX to its RX")
     else:
@@ -85,6 +87,9 @@ def _autopilot(config: Config) -> Iterator[Finding]:
             yield Finding("parameters", "fail", problem, "Load the files in autopilots/, as docs/autopilots.md says")
         if not problems:
             yield Finding("parameters", "ok", "all are as alight needs them")
+        for note in autopilot.notes():
+            fix = "Only ArduCopter's Land action is steered: see docs/autopilots.md"
+            yield Finding("failsafe", "warn", note, fix)
 
 
 def check(config: Config) -> Iterator[Finding]:

@@ -126,7 +126,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
         files = [file for path in args.paths for file in _without_outputs(path, outputs)]
         outputs.protect(files)
     config = replace(config, camera=replace(config.camera, source="recording"), key_frames=config.key_frames or 1)
-    places = Places(files, config.camera, Hints(args.telemetry, args.offset, args.height))
+    places = Places(files, config.camera, Hints(args.telemetry, args.offset, args.height, config.mavlink.system))
     detector = load_detector(config)
     failures = 0
     with tqdm(total=len(files), unit="frame", disable=None, leave=False) as progress:

@@ -65,6 +65,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
             key_frames=1,
             camera=Camera("sim"),
             cameras={"sky": FurtherCamera("sim", gimbal=True)},
+            gimbal=replace(config.gimbal, follow_drones=True),
             mavlink=Mavlink(live.url),
             landing=replace(config.landing, max_seconds=min(config.landing.max_seconds, SEARCH_SECONDS)),
             sim=Sim(SEED, walk_in=True),

@@ -86,7 +86,7 @@ def main(args: argparse.Namespace, config: Config) -> int:
         with contextlib.suppress(OSError):  # the usual case: --out holds no survey yet
             if path.samefile(args.out / results.GEOJSON):
                 raise UserError("--out would overwrite the earlier survey: choose another folder")
-    places = Places(files, config.camera, Hints(args.telemetry, args.offset, args.height))
+    places = Places(files, config.camera, Hints(args.telemetry, args.offset, args.height, config.mavlink.system))
     with tempfile.TemporaryDirectory() as scratch:
         # The config's model is the one that flies, so only the flag chooses another here.
         survey = Survey(

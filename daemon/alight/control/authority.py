@@ -4,13 +4,13 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from ..records import Aircraft, Command, Record, SetMode
+from ..records import STICK_CENTRE, Aircraft, Command, Record, SetMode
 
 Mode = Literal["guided", "land"]
-STICK_CENTRE = 1500  # microseconds
-STICK_TRAVEL = 100
-SWITCH_TRAVEL = 60
+STICK_TRAVEL = 100  # a fifth of the way to its end
+SWITCH_TRAVEL = 60  # microseconds
 ANSWER_SECONDS = 2.5  # for a mode change to show; PX4 beats only once a second
+LAND_SECONDS = 10.0  # for which LAND is asked for
 RETRY_SECONDS = 0.3
 DEAF = 0.5  # seconds without telemetry, in which the pilot may have taken over unseen
 # ArduCopter acts on a switch 0.2 s after it moves. A command in that time could undo the pilot's choice.
@@ -27,6 +27,7 @@ class ControlSession(Record, frozen=True):
     wanted_at: float = 0.0
     asked_at: float = 0.0
     refusals: int = 0
+    overtaken: Mode | None = None  # an earlier request of ours, which may yet show before the wanted one
 
     def awaits(self, mode: Mode) -> bool:
         """Whether this mode was asked for, and has not been seen yet."""
@@ -70,8 +71,16 @@ def takeover(session: ControlSession, aircraft: Aircraft) -> Literal["switch", "
 
 
 def lost(session: ControlSession, aircraft: Aircraft) -> bool:
-    """Whether someone else has changed the mode."""
-    return aircraft.mode not in (session.mode, session.wanted)
+    """Whether someone else has changed the mode, even for a moment."""
+    present = session.mode
+    on_their_way = [mode for mode in (session.overtaken, session.wanted) if mode]
+    for mode in *aircraft.passed_modes, aircraft.mode:
+        if mode in on_their_way and mode != present:
+            on_their_way = on_their_way[on_their_way.index(mode) + 1 :]
+        elif mode != present:
+            return True
+        present = mode
+    return False
 
 
 def follow(session: ControlSession, aircraft: Aircraft) -> ControlSession:
@@ -81,11 +90,20 @@ def follow(session: ControlSession, aircraft: Aircraft) -> ControlSession:
     """
     now = deflections(aircraft)
     sticks = tuple(map(_released, session.sticks, now)) if now and session.sticks else now or session.sticks
-    return replace(session, mode=aircraft.mode, sticks=sticks, mode_switch=session.mode_switch or aircraft.mode_switch)
+    mode_switch = session.mode_switch or aircraft.mode_switch
+    overtaken = None if session.overtaken in (*aircraft.passed_modes, aircraft.mode) else session.overtaken
+    return replace(session, mode=aircraft.mode, sticks=sticks, mode_switch=mode_switch, overtaken=overtaken)
 
 
-def unanswered(session: ControlSession, now: float) -> bool:
-    return session.wanted not in (None, session.mode) and now - session.wanted_at > ANSWER_SECONDS
+def turn_to(session: ControlSession, mode: Mode, now: float) -> ControlSession:
+    if mode == session.wanted:
+        return session
+    on_its_way = session.wanted != session.mode and not unanswered(session, now)
+    return replace(session, wanted=mode, wanted_at=now, overtaken=session.wanted if on_its_way else None)
+
+
+def unanswered(session: ControlSession, now: float, seconds: float = ANSWER_SECONDS) -> bool:
+    return session.wanted not in (None, session.mode) and now - session.wanted_at > seconds
 
 
 def want(session: ControlSession, mode: Mode, aircraft: Aircraft, now: float) -> tuple[ControlSession, list[Command]]:
@@ -95,7 +113,7 @@ def want(session: ControlSession, mode: Mode, aircraft: Aircraft, now: float) ->
     if mode != session.wanted:
         # If the last request is still on its way, this one must follow it even into the present mode.
         due = aircraft.mode != mode or session.wanted not in (None, aircraft.mode)
-        session = replace(session, wanted=mode, wanted_at=now)
+        session = turn_to(session, mode, now)
     else:
         refused = aircraft.refusals != session.refusals and now - session.asked_at > RETRY_SECONDS
         due = aircraft.mode != mode and (refused or (mode == "land" and now - session.asked_at > ANSWER_SECONDS))
@@ -111,6 +129,15 @@ def release(session: ControlSession, aircraft: Aircraft, now: float, cause: str)
         return Release(now + SWITCH_SECONDS, ("guided", "land") if overtaken else ("guided",), patient=True)
     ours = ("guided", "land") if session.wanted == "land" and not aircraft.failsafe else ("guided",)
     return Release(now, ours)
+
+
+def after_loss(session: ControlSession, aircraft: Aircraft, now: float) -> Release | None:
+    """Our own request for guided mode may arrive after someone else's choice, and would leave the sticks dead.
+
+    If it has overtaken a failsafe, alight's silence lands the aircraft, which a hand-back would prevent.
+    """
+    on_its_way = session.awaits("guided") and "guided" not in aircraft.passed_modes
+    return Release(now, ("guided",)) if (on_its_way or aircraft.mode == "guided") and not aircraft.failsafe else None
 
 
 def hand_back(due: Release, aircraft: Aircraft, now: float) -> tuple[Release | None, list[Command]]:

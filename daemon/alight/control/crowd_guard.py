@@ -6,8 +6,11 @@ It sends a single destination and no stream, so that if alight dies the aircraft
 import math
 from typing import Literal
 
+from msgspec.structs import replace
+
 from ..config import Config
-from ..records import PITCH, ROLL, THROTTLE, Aircraft, Command, Record, Relocate, Say, SetMode, Vector
+from ..landing.headway import FLYING, Headway
+from ..records import PITCH, ROLL, STICK_CENTRE, THROTTLE, Aircraft, Command, Record, Relocate, Say, SetMode, Vector
 from . import authority
 
 ARRIVED = 1.5  # metres
@@ -19,11 +22,12 @@ HANDS_OFF = ("land", "manual")  # in a manual mode the throttle stick would mean
 class Move(Record, frozen=True):
     target: Vector
     since: float
+    headway: Headway = Headway()
 
 
 def resting_mode(aircraft: Aircraft) -> Literal["pilot", "hover"]:
     """Nobody asked for this hand-back, and a stick mode with the throttle left low would sink onto the crowd."""
-    low = aircraft.sticks is not None and aircraft.sticks[THROTTLE] < authority.STICK_CENTRE - authority.STICK_TRAVEL
+    low = aircraft.sticks is not None and aircraft.sticks[THROTTLE] < STICK_CENTRE - authority.STICK_TRAVEL
     return "hover" if low else "pilot"
 
 
@@ -46,6 +50,15 @@ def begin(now: float, aircraft: Aircraft, config: Config) -> tuple[Move | None, 
         return None, [SetMode(resting_mode(aircraft)), Say("crowd: safe point fenced off, holding", urgent=True)]
     text = "crowd: climbing" if action == "climb" else "crowd: going to the safe point"
     return Move((north, east, down), now), [Relocate((north, east, down)), Say(text, urgent=True)]
+
+
+def watched(move: Move, now: float, aircraft: Aircraft) -> Move:
+    headway = move.headway.after(now, aircraft).asking(move.target, aircraft.position)
+    return replace(move, headway=headway)
+
+
+def not_followed(move: Move, now: float) -> bool:
+    return move.headway.is_lost(now, FLYING)
 
 
 def done(move: Move, now: float, aircraft: Aircraft) -> bool:

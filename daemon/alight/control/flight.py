@@ -15,6 +15,7 @@ from .authority import ControlSession, Release
 
 STALLED = 1.2  # seconds between ticks, by when the autopilot may have given alight up for dead
 FAILSAFE_WINDOW = 2.0  # a LAND that begins this close to a failsafe is the failsafe's, not the pilot's
+CAUSE_SECONDS = 1.0
 COMPASS = "N", "NE", "E", "SE", "S", "SW", "W", "NW"
 
 
@@ -27,7 +28,7 @@ class FlightInputs(Record, frozen=True):
     request: Request | None = None
     crowd_below: bool = False
     inhibit: str | None = None  # if alight may not command the aircraft, the words that say why
-    unfit: bool = False  # for want of a ground camera or a model, it would never find a place
+    unfit: bool = False  # for want of a ground camera, a model or a multicopter, it would never find a place
 
 
 class FlightState(Record, frozen=True):
@@ -101,13 +102,20 @@ def _yield_to_others(state: FlightState, inputs: FlightInputs) -> FlightState:
         return state
     if cause := authority.takeover(session, aircraft):
         return _stop(state, now, f"pilot moved the {cause}", authority.release(session, aircraft, now, cause))
-    our_own_move = state.move is not None and aircraft.mode in crowd_guard.MODES
+    our_own_move = state.move is not None and {*aircraft.passed_modes, aircraft.mode} <= {*crowd_guard.MODES}
     if authority.lost(session, aircraft) and not our_own_move:
-        if state.move or not _failsafe_landing(state, now, aircraft):
-            release = Release(now, ("guided",)) if session.awaits("guided") else None
-            return _stop(state, now, "mode changed", release)
-        session = replace(session, wanted="land")
+        if not state.move and _failsafe_landing(state, now, aircraft):
+            session = authority.turn_to(session, "land", now)
+        elif not state.move and _cause_may_follow(state, now, aircraft):
+            return state
+        else:
+            return _stop(state, now, "mode changed", authority.after_loss(session, aircraft, now))
     return replace(state, session=authority.follow(session, aircraft))
+
+
+def _cause_may_follow(state: FlightState, now: float, aircraft: Aircraft) -> bool:
+    """Under a warning, a failsafe's LAND looks like anyone's until the battery is next reported."""
+    return aircraft.mode == "land" and aircraft.warning and now - state.land_mode_at < CAUSE_SECONDS
 
 
 def _answer_request(state: FlightState, inputs: FlightInputs, config: Config, commands: list[Command]) -> FlightState:
@@ -175,12 +183,10 @@ def _fly(state: FlightState, inputs: FlightInputs, config: Config, commands: lis
     if session is None or aircraft is None:
         return state
     if state.move:
-        if not crowd_guard.done(state.move, now, aircraft):
-            return state
-        commands.append(Say("crowd guard done"))
-        release = Release(now, ("guided",), crowd_guard.resting_mode(aircraft))
-        return FlightState(state.landing, release=release, last=state.last)
+        return _guard(state, crowd_guard.watched(state.move, now, aircraft), now, aircraft, commands)
 
+    if session.wanted == "land" and authority.unanswered(session, now, authority.LAND_SECONDS):
+        return _stop(state, now, "land mode refused", Release(now, ("guided",)))
     refused = state.landing.phase not in AUTOPILOT_LANDS and authority.unanswered(session, now)
     if refused and not aircraft.can_steer:
         return _stop(state, now, "guided mode refused", Release(now, ("guided",)))
@@ -197,6 +203,20 @@ def _fly(state: FlightState, inputs: FlightInputs, config: Config, commands: lis
         session, orders = authority.want(session, "land" if autopilot_lands else "guided", aircraft, now)
         commands += orders
     return replace(state, landing=landing, session=session)
+
+
+def _guard(
+    state: FlightState, move: crowd_guard.Move, now: float, aircraft: Aircraft, commands: list[Command]
+) -> FlightState:
+    if crowd_guard.not_followed(move, now):
+        commands.append(Say("crowd guard: aircraft not following", urgent=True))
+        modes: tuple[str, ...] = crowd_guard.MODES
+    elif crowd_guard.done(move, now, aircraft):
+        commands.append(Say("crowd guard done"))
+        modes = ("guided",)
+    else:
+        return replace(state, move=move)
+    return FlightState(state.landing, release=Release(now, modes, crowd_guard.resting_mode(aircraft)), last=state.last)
 
 
 def _hand_back(state: FlightState, inputs: FlightInputs, commands: list[Command]) -> FlightState:

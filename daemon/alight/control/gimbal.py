@@ -18,6 +18,8 @@ HANDOVER_SECONDS = 1.0  # for the autopilot to say that the gimbal is ours
 KNOB_SECONDS = 10.0  # for which the gimbal is the pilot's, after they move a knob
 REPEAT_SECONDS = 1.0  # a landing asks again this often,
 DOWN = -80.0  # until the gimbal reports this pitch
+ASTRAY = 30.0  # degrees from where it was told to point,
+ASTRAY_SECONDS = 4.0  # for this long, after which it is no longer told
 AUTOPILOT = 1  # its component; PX4 names itself as the holder when nobody else is
 LONGEST_TICK = 0.1
 
@@ -34,6 +36,7 @@ class Chase(Record, frozen=True):
     speed: Vector = (0.0, 0.0, 0.0)
     sightings: int = 1
     rival: int | None = None  # who had the gimbal before us
+    astray_since: float | None = None  # when the gimbal last pointed where it was told, unless it still does
 
 
 class GimbalState(Record, frozen=True):
@@ -41,6 +44,7 @@ class GimbalState(Record, frozen=True):
     aim: tuple[float, float] = (0.0, 0.0)  # pitch and yaw, as last commanded
     time: float = 0.0
     yielded: bool = False  # nothing is followed until the operator asks, or the next flight
+    invited: bool = False  # the operator asked for any drone to be followed, and alight has not yielded since
     flying: bool = False
     knobs: tuple[int | None, ...] = ()  # where each last came to rest
     knob_moved: float = NEVER
@@ -95,6 +99,16 @@ def _in_use(state: GimbalState, inputs: GimbalInputs) -> bool:
     return inputs.now - state.knob_moved < KNOB_SECONDS or bool(rival and rival % 256 != AUTOPILOT)
 
 
+def _watch_effect(state: GimbalState, inputs: GimbalInputs) -> GimbalState:
+    chase = state.chase
+    if chase is None or inputs.pointing is None or chase.camera in inputs.barred:
+        return state
+    pitch, yaw = inputs.pointing
+    miss = math.hypot(pitch - state.aim[0], wrap(yaw - state.aim[1]) * math.cos(math.radians(pitch)))
+    since = inputs.now if chase.astray_since is None else chase.astray_since
+    return replace(state, chase=replace(chase, astray_since=since if miss > ASTRAY else None))
+
+
 def _sight(chase: Chase, sighting: Sighting) -> Chase:
     """An alpha-beta filter, whose gains follow the time between sights."""
     dt = sighting.time - chase.seen
@@ -140,6 +154,8 @@ def _choose(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> tup
         return None, yielded, None
     if chase and _pilot_wants_it(state, chase, inputs):
         return None, True, "gimbal left to the pilot"
+    if chase and chase.astray_since is not None and inputs.now - chase.astray_since > ASTRAY_SECONDS:
+        return None, True, "gimbal not following: let go"
     wanted = choice if isinstance(choice, Sighting) else None
     if choice == "auto":
         chase = chase if chase and not chase.chosen else None
@@ -148,7 +164,8 @@ def _choose(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> tup
         chase = _sight(chase, inputs.sighting) if inputs.sighting else chase
         if inputs.now - chase.seen < LOST_SECONDS:
             return chase, yielded, None
-    free = choice == "auto" or (settings.follow_drones and inputs.watches_sky and not _in_use(state, inputs))
+    follows = state.invited or (settings.follow_drones and inputs.watches_sky)
+    free = choice == "auto" or (follows and not _in_use(state, inputs))
     first = wanted or (inputs.intruder if free and not yielded else None)
     if first is None or inputs.now - first.time >= LOST_SECONDS:
         return None, yielded, "lost the followed track" if chase and chase.chosen else None
@@ -174,7 +191,7 @@ def step(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> tuple[
 
 
 def _wish(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> tuple[GimbalState, list[Command]]:
-    state = _watch_knobs(state, inputs, settings)
+    state = _watch_effect(_watch_knobs(state, inputs, settings), inputs)
     chase, yielded, news = _choose(state, inputs, settings)
     commands: list[Command] = [Say(news)] if news else []
     if inputs.landing:
@@ -193,4 +210,6 @@ def _wish(state: GimbalState, inputs: GimbalInputs, settings: Settings) -> tuple
         commands.append(FreeGimbal())
     flying = inputs.aircraft.flying if inputs.aircraft else state.flying
     landing = state.landing if inputs.landing else None
-    return replace(state, chase=chase, time=inputs.now, yielded=yielded, flying=flying, landing=landing), commands
+    invited = (state.invited or inputs.choice == "auto") and not yielded
+    state = replace(state, chase=chase, yielded=yielded, invited=invited)
+    return replace(state, time=inputs.now, flying=flying, landing=landing), commands

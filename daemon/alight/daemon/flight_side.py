@@ -27,6 +27,7 @@ from .roles import role_for
 TICK = 0.04  # seconds
 BRIEF_SECONDS = 0.5
 RANGES_SECONDS = 0.09
+RANGES_ALIVE_SECONDS = 0.25
 MAP_SECONDS = 30.0  # between the copies of the map that the log gets in a landing, from which a replay can start
 URGENT = (Phase.ABORT, Phase.COMMIT, Phase.CANCELLED)
 Reply = Callable[[Answer], None]
@@ -155,6 +156,7 @@ class FlightSide:
                 self._send(command, now)
         self._report_landing(before, now)
         self._watch_cameras(now)
+        self._keep_ranges_alive(now)
         if now - self._briefed_at >= BRIEF_SECONDS:
             self._brief_pilot(now)
         return commands
@@ -211,6 +213,15 @@ class FlightSide:
             self._ranged_at = now
             self._send(Ranges(spans), now)
 
+    def _keep_ranges_alive(self, now: float) -> None:
+        """With a silent obstacle sensor ArduCopter does not arm, and PX4 takes the aircraft from the pilot."""
+        ahead = self._roles.get("ahead")
+        if ahead is None or not self._config.avoid.send_ranges or now - self._ranged_at < RANGES_ALIVE_SECONDS:
+            return
+        if self._permission.may_advise(now) and "camera_lost" not in ahead.active:
+            self._ranged_at = now
+            self._send(Ranges(()), now)
+
     def _watch_cameras(self, now: float) -> None:
         context = Context(self.position)
         for name, role in self._roles.items():
@@ -233,7 +244,7 @@ class FlightSide:
             found.append("check camera.mount: motion disagrees")
         if self.mapper.notes.height.rangefinder.stuck:
             found.append("rangefinder stuck: not used")
-        return found + (self.autopilot.problems(now) if "ground" in self._cameras else [])
+        return found + self.autopilot.problems(now)
 
     def _report_landing(self, before: LandingState, now: float) -> None:
         after = self.landing
@@ -257,5 +268,6 @@ class FlightSide:
         self._armed = self.autopilot.armed
         grounded = self.grounded(now)
         problems = [each for each in self._other_problems(now) if each != grounded]
-        self._pilot.brief(f"{grounded}, will not fly" if grounded else "in control when triggered", problems, now)
+        role = f"{grounded}, will not fly" if grounded else "in control when triggered"
+        self._pilot.brief(role, problems, [] if grounded else self.autopilot.notes(), now)
         self._pilot.places(self._site_on_earth if self.landing.under_way else None, self.alerts, now)

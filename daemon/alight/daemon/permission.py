@@ -21,8 +21,9 @@ class Permission:
 
     @property
     def unfit(self) -> bool:
-        """For want of a ground camera or a model, alight would never find a place."""
-        return "ground" not in self._cameras or self.model_gap is not None
+        """For want of a ground camera, a model or an aircraft that it can land, alight would never find a place."""
+        refused = self._control and self._autopilot is not None and self._autopilot.refusal is not None
+        return "ground" not in self._cameras or self.model_gap is not None or refused
 
     def inhibit(self, now: float) -> str | None:
         """Why alight may not land the aircraft."""
@@ -38,8 +39,10 @@ class Permission:
             return "watch only"
         if kind == "recording":
             return "recorded video"
-        if autopilot is None or autopilot.firmware is None:
-            return "unsupported aircraft" if autopilot and autopilot.system else "no autopilot"
+        if autopilot is None:
+            return "no autopilot"
+        if autopilot.refusal:
+            return autopilot.refusal
         return "not a simulator" if kind == "sim" and not autopilot.simulated(now) else None
 
     def may_advise(self, now: float) -> bool:

@@ -59,12 +59,12 @@ class PilotMessages:
                 self._announced.append(news)
                 self.say(alert_text(alert), now, urgent=True)
 
-    def brief(self, role: str, problems: list[str], now: float) -> None:
+    def brief(self, role: str, problems: list[str], notes: list[str], now: float) -> None:
         """Whatever has not been said since `forget`."""
-        for text in (role, *problems):
+        for text in (role, *problems, *notes):
             if text not in self._told:
-                self.say(text, now, urgent=text != role)
-        self._told = {role, *problems}
+                self.say(text, now, urgent=text in problems)
+        self._told = {role, *problems, *notes}
 
     def forget(self) -> None:
         self._told = set()

@@ -21,6 +21,7 @@ def to_segments(points: Array, starts: Array, ends: Array) -> Array:
 def fence_margin(fence: tuple[Zone, ...], points: Array) -> Array:
     """How far each point lies within the fence; negative outside it."""
     margin = np.full(len(points), np.inf)
+    in_any = []
     for zone in fence:
         corners = np.array(zone.points)
         following = np.roll(corners, -1, 0)
@@ -34,8 +35,11 @@ def fence_margin(fence: tuple[Zone, ...], points: Array) -> Array:
             rise = np.where(spans, following[:, 0] - corners[:, 0], 1)
             crossing = corners[:, 1] + (north - corners[:, 0]) * (following[:, 1] - corners[:, 1]) / rise
             depth = np.where((spans & (east < crossing)).sum(1) % 2, edge, -edge)
-        margin = np.minimum(margin, depth if zone.inside else -depth)
-    return margin
+        if zone.inside and zone.union:
+            in_any.append(depth)
+        else:
+            margin = np.minimum(margin, depth if zone.inside else -depth)
+    return np.minimum(margin, np.max(in_any, 0)) if in_any else margin
 
 
 def route_in_fence(fence: tuple[Zone, ...], start: Point, end: Point) -> bool:

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from .assessment import LIVING, Verdict
+from .headway import Headway
 from .situation import FLY_ON_METRES, Situation
 from .state import LandingState, Phase, Reason
 
@@ -75,4 +76,4 @@ def stop_for_sight(s: Situation) -> LandingState:
 
 def begin_steering(s: Situation) -> LandingState:
     site = s.state.site if s.metres_to(s.state.site) <= s.settings.steer_metres else None
-    return replace(s.state, start=s.here, site=site, waypoint=None)
+    return replace(s.state, start=s.here, site=site, waypoint=None, headway=Headway())

@@ -3,6 +3,7 @@
 import math
 
 from ..records import Blindness
+from . import headway
 from .altitudes import least_travel_height
 from .assessment import LASTING, LIVING, Verdict, Veto
 from .deadlines import LEAST_SECONDS, OVERTIME
@@ -60,6 +61,14 @@ def cannot_hold(s: Situation) -> bool:
 
 def guided_refused(s: Situation) -> bool:
     return s.guided_refused
+
+
+def not_following(s: Situation) -> bool:
+    return s.state.headway.is_lost(s.now, headway.FLYING)
+
+
+def not_following_and_steerable(s: Situation) -> bool:
+    return not_following(s) and s.aircraft.can_steer
 
 
 def out_of_time(s: Situation) -> bool:
@@ -289,6 +298,10 @@ def waited_in_vain(s: Situation) -> bool:
 
 def position_stays_lost(s: Situation) -> bool:
     return s.now - s.state.positioned_at > POSITION_GONE_SECONDS
+
+
+def steering_not_followed(s: Situation) -> bool:
+    return s.state.headway.is_lost(s.now, headway.STEERING)
 
 
 def steering_time_spent(s: Situation) -> bool:

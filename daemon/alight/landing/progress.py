@@ -4,6 +4,7 @@ import math
 
 from msgspec.structs import replace
 
+from ..records import Goto, SteerTo
 from .assessment import LIVING
 from .setpoints import descent_is_paused
 from .situation import Situation
@@ -32,7 +33,15 @@ def noted(s: Situation) -> LandingState:
         state = _descending(state, s)
     elif state.phase is Phase.STEER:
         state = _steering(state, s)
-    return replace(state, time=s.now)
+    return replace(state, time=s.now, headway=state.headway.after(s.now, s.aircraft))
+
+
+def asking(s: Situation, setpoint: Goto | SteerTo | None) -> LandingState:
+    """Only sideways moves count where the autopilot lands. A descent that stops has a rule of its own."""
+    target = setpoint.position if setpoint else None
+    if target and s.state.phase in (Phase.STEER, Phase.DESCEND):
+        target = *target[:2], s.position[2]
+    return replace(s.state, headway=s.state.headway.asking(target, s.aircraft.position))
 
 
 def _with_clocks(s: Situation) -> LandingState:

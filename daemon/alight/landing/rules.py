@@ -41,6 +41,8 @@ RULES = (
     Rule(FLYING,     when.failsafe,                       STEER,    Reason.FAILSAFE,         do.begin_steering),
     Rule(FLYING,     when.cannot_hold,                    STEER,    Reason.CANNOT_HOLD,      do.begin_steering),
     Rule(FLYING,     when.guided_refused,                 STEER,    Reason.GUIDED_REFUSED,   do.begin_steering),
+    Rule(FLYING,     when.not_following_and_steerable,    STEER,    Reason.NOT_FOLLOWING,    do.begin_steering),
+    Rule(FLYING,     when.not_following,                  COMMIT,   Reason.NOT_FOLLOWING),
     Rule(FLYING,     when.out_of_time_and_steerable,      STEER,    Reason.OUT_OF_TIME,      do.begin_steering),
     Rule(FLYING,     when.out_of_time,                    COMMIT,   Reason.OUT_OF_TIME),
 
@@ -82,6 +84,7 @@ RULES = (
 
     # The autopilot is landing. It cannot be held, only led sideways, and only for so long.
     Rule((STEER,),   when.position_stays_lost,            COMMIT,   Reason.NO_POSITION),
+    Rule((STEER,),   when.steering_not_followed,          COMMIT,   Reason.NOT_FOLLOWING),
     Rule((STEER,),   when.steering_time_spent,            COMMIT,   Reason.OUT_OF_TIME),
     Rule((STEER,),   when.picture_and_motion_disagree,    COMMIT,   Reason.LANDING_BLIND),
     Rule((STEER,),   when.at_commit_height,               COMMIT,   Reason.STAND_CLEAR),
@@ -95,7 +98,8 @@ def step(situation: Situation) -> tuple[LandingState, Goto | SteerTo | None]:
     rule = next((rule for rule in RULES if phase in rule.sources and rule.condition(situation)), None)
     if rule:
         situation = replace(situation, state=_taken(rule, situation))
-    return situation.state, setpoints.setpoint(situation)
+    setpoint = setpoints.setpoint(situation)
+    return progress.asking(situation, setpoint), setpoint
 
 
 def _taken(rule: Rule, situation: Situation) -> LandingState:

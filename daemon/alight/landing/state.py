@@ -10,6 +10,7 @@ from ..records import FENCE_MARGIN, NEVER, Aircraft, Blindness, Point, Record, V
 from .altitudes import Altitudes
 from .assessment import Question, Veto
 from .deadlines import FAR_OFF, Deadlines
+from .headway import Headway
 
 
 class Phase(Enum):
@@ -57,6 +58,7 @@ class Reason(Enum):
     FAILSAFE = "failsafe"
     CANNOT_HOLD = "cannot hold"
     GUIDED_REFUSED = "guided mode refused"
+    NOT_FOLLOWING = "aircraft not following"
     OUT_OF_TIME = "out of time"
     NO_POSITION = "no position"
     ON_THE_GROUND = "on the ground"
@@ -73,6 +75,7 @@ class LandingState(Record, frozen=True):
     time: float = 0.0  # of the last tick
     deadlines: Deadlines = Deadlines()
     altitudes: Altitudes = Altitudes()
+    headway: Headway = Headway()
 
     # Places
     placed: bool = True  # false until the aircraft has had a position, which the places below then start from

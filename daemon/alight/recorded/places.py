@@ -33,6 +33,7 @@ class Hints:
     telemetry: Path | None = None
     offset: float | None = None
     height: float | None = None
+    system: int | None = None  # in a .tlog
 
 
 def _between(one: Shot, other: Shot, share: float) -> Shot:
@@ -136,7 +137,7 @@ class Places:
         if path.suffix.lower() == ".srt":
             rows = subtitles.read(path)
         elif path.suffix.lower() == ".tlog":
-            rows = tlog.read(path, self._camera)
+            rows = tlog.read(path, self._camera, self._hints.system)
             if offset is None and abs(rows[-1][0] - recording.length / recording.fps) > SAME_LENGTH:
                 raise UserError(f"{path} lasts {rows[-1][0]:.0f} s, unlike the video: give its start as --offset")
         else:

@@ -4,10 +4,9 @@ from typing import Any
 
 import msgspec
 
-from ..control.authority import STICK_CENTRE
 from ..control.pipeline import Tick
 from ..landing.state import Reason
-from ..records import NEVER, Blindness
+from ..records import NEVER, STICK_CENTRE, Blindness
 
 Fields = dict[str, Any]
 SAME_IN_A_LANDING = "phase", "since", "time", "site", "waypoint", "aborts"

@@ -26,8 +26,19 @@ HOME = Origin(47.3977, 8.5456, 488.0)
 SYSTEM = 1
 PARAMETERS = {
     "SCR_ENABLE": 1.0, "PLND_ENABLED": 1.0, "PLND_TYPE": 1.0, "PLND_STRICT": 0.0, "PLND_EST_TYPE": 0.0,
-    "LAND_REPOSITION": 1.0, "FS_OPTIONS": 28.0, "FLTMODE_CH": 5.0, "LAND_SPEED": 50.0,
-    "FENCE_ENABLE": 0.0, "FENCE_TYPE": 7.0, "FENCE_RADIUS": 300.0, "FENCE_ALT_MAX": 100.0,
+    "PLND_XY_DIST_MAX": 2.5, "PLND_LAG": 0.02, "PLND_OPTIONS": 0.0, "PLND_YAW_ALIGN": 0.0,
+    "PLND_CAM_POS_X": 0.0, "PLND_CAM_POS_Y": 0.0, "PLND_LAND_OFS_X": 0.0, "PLND_LAND_OFS_Y": 0.0,
+    "LAND_REPOSITION": 1.0, "LAND_SPEED": 50.0, "GUID_OPTIONS": 0.0, "PRX1_TYPE": 2.0,
+    "FS_OPTIONS": 28.0, "FS_THR_ENABLE": 3.0, "FS_THR_VALUE": 975.0, "FS_GCS_ENABLE": 0.0,
+    "BATT_FS_LOW_ACT": 0.0, "BATT_FS_CRT_ACT": 1.0, "MNT1_TYPE": 8.0, "MNT1_PITCH_MIN": -90.0,
+    "FENCE_ENABLE": 0.0, "FENCE_TYPE": 7.0, "FENCE_ACTION": 1.0, "FENCE_OPTIONS": 0.0,
+    "FENCE_RADIUS": 300.0, "FENCE_ALT_MAX": 100.0, "FENCE_ALT_MIN": -10.0,
+    "FLTMODE_CH": 5.0, "RCMAP_ROLL": 1.0, "RCMAP_PITCH": 2.0, "RCMAP_THROTTLE": 3.0, "RCMAP_YAW": 4.0,
+    **{
+        f"RC{channel}_{part}": value
+        for channel in range(1, 17)
+        for part, value in {"MIN": 1000.0, "TRIM": 1500.0, "MAX": 2000.0, "REVERSED": 0.0}.items()
+    },
 }  # fmt: skip
 SCRIPT_SILENCE = 1.5
 TARGET_SILENCE = 2.0
@@ -128,7 +139,8 @@ class Copter:
         """autopilots/alight.lua"""
         if self.time >= self._due.get(-1, 0):
             self._due[-1] = self.time + 0.5
-            self.send(mavlink.MAVLink_named_value_float_message(int(self.time * 1000), b"ALIGHT", 1))
+            watching = self._heard > -math.inf
+            self.send(mavlink.MAVLink_named_value_float_message(int(self.time * 1000), b"ALIGHT", 2 + watching))
         if SCRIPT_SILENCE < self.time - self._heard < math.inf:
             self._heard = -math.inf
             if self.mode == GUIDED:
@@ -149,13 +161,14 @@ class Copter:
 
     def _handle(self, message: Message) -> Iterator[Message]:
         kind = message.get_type()
-        if kind == "SET_POSITION_TARGET_LOCAL_NED":
+        if kind == "PARAM_SET" and message.param_id == "ALIGHT_BEAT":
             self._heard = self.time
-            if self.mode == GUIDED:
-                self._target = complex(message.x, message.y), message.z
+        elif kind == "SET_POSITION_TARGET_LOCAL_NED" and self.mode == GUIDED:
+            self._target = complex(message.x, message.y), message.z
         elif kind == "LANDING_TARGET" and self.mode == LAND and self.parameters["PLND_ENABLED"] and not self._nudged:
             turn = rotations.from_angles(*self.body.estimated_attitude)
-            north, east, _ = turn @ np.array([message.x, message.y, message.z])
+            sensor = rotations.from_angles(0, 0, math.radians(self.parameters["PLND_YAW_ALIGN"] / 100))
+            north, east, _ = turn @ sensor @ np.array([message.x, message.y, message.z])
             self._target = (self.body.estimate[0] + complex(north, east), 0.0)
             self._steered = self.time
         elif kind == "GIMBAL_MANAGER_SET_ATTITUDE":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from .rotations import to_quaternion
 if TYPE_CHECKING:
     from .copter import Copter
 
+SERVO_MOUNT = 1
 RANGE_CM = 20, 4000
 DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_270
 
@@ -82,7 +84,14 @@ def _truth(copter: Copter) -> Message | None:
 
 
 def _gimbal_attitude(copter: Copter) -> Message:
-    turn = to_quaternion(0, math.radians(copter.gimbal.pitch), math.radians(copter.gimbal.yaw))
+    roll = 0.0
+    pitch = math.radians(copter.gimbal.pitch)
+    yaw = math.radians(copter.gimbal.yaw)
+    if copter.parameters.get("MNT1_TYPE") == SERVO_MOUNT:  # it reports its servos' angles, which take up the lean
+        lean = complex(*copter.body.attitude[:2]) * cmath.rect(1, -yaw)
+        roll -= lean.real
+        pitch -= lean.imag
+    turn = to_quaternion(roll, pitch, yaw)
     from_the_nose = 32
     return mavlink.MAVLink_gimbal_device_attitude_status_message(0, 0, _ms(copter), from_the_nose, turn, 0, 0, 0, 0)
 

@@ -45,6 +45,7 @@ class SkyRig(Rig):
 
 def pursue(seed: int, config: Config, detector: Detector) -> Pursuit:
     config = replace(config, control=True, camera=Camera("sim", "sky", gimbal=True, delay=BOARD.delay))
+    config = replace(config, gimbal=replace(config.gimbal, follow_drones=True))
     rig = SkyRig(config, detector, seed)
     raised = set[int]()
     alerted = math.inf

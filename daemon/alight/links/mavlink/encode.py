@@ -1,6 +1,7 @@
 """Commands as MAVLink messages. Each is checked here, as it leaves."""
 
 import math
+from dataclasses import dataclass
 
 from ...records import (
     Aim,
@@ -19,14 +20,16 @@ from ...records import (
     TakeGimbal,
     Vector,
 )
+from .attitudes import quaternion
 from .firmware import Firmware
-from .telemetry import quaternion
+from .parameters import Parameters
 from .wire import Message, mavlink
 
 POSITION_ONLY = 0x0DF8
 REACH = {Goto: 15.0, SteerTo: 200.0, Relocate: 2000.0}  # metres from the aircraft
 TUNE = b"MFT200L8O5CGCGCGCGCGCGCGCG"
 TEXT_BYTES = 50
+MOST_TEXT_BYTES = 149
 SECTOR = 5  # degrees
 RANGES = (20, 4000)  # centimetres
 UNKNOWN_RANGE = 65535
@@ -34,6 +37,15 @@ GIMBAL = LookDown, TakeGimbal, Aim, FreeGimbal
 TO_HORIZON = mavlink.GIMBAL_MANAGER_FLAGS_ROLL_LOCK | mavlink.GIMBAL_MANAGER_FLAGS_PITCH_LOCK
 UNCHANGED = -1  # these two stand in place of the ids of whoever controls the gimbal
 RELEASE = -3
+STEERING_PARAMETERS = "PLND_YAW_ALIGN", "PLND_CAM_POS_X", "PLND_CAM_POS_Y", "PLND_LAND_OFS_X", "PLND_LAND_OFS_Y"
+
+
+@dataclass(frozen=True)
+class Recipient:
+    system: int
+    firmware: Firmware
+    parameters: Parameters
+    gimbal_id: int = 0  # 0 is the autopilot's first
 
 
 class OutOfRange(Exception):
@@ -44,14 +56,22 @@ def command_long(system: int, command: int, *params: float) -> Message:
     return mavlink.MAVLink_command_long_message(system, 1, command, 0, *params, *[0] * (7 - len(params)))
 
 
-def status_text(say: Say | Mention) -> Message:
+def status_text(say: Say | Mention, number: int) -> list[Message]:
+    """A long text goes in chunks, which a ground station joins by their number."""
     if isinstance(say, Mention):
         text = f"{say.what} at {say.position.lat:.6f},{say.position.lon:.6f}"
         severity = mavlink.MAV_SEVERITY_INFO
     else:
         text = say.text
         severity = mavlink.MAV_SEVERITY_WARNING if say.urgent else mavlink.MAV_SEVERITY_NOTICE
-    return mavlink.MAVLink_statustext_message(severity, f"alight: {text}".encode("ascii", "replace")[:TEXT_BYTES])
+    whole = f"alight: {text}".encode("ascii", "replace")[:MOST_TEXT_BYTES]
+    if len(whole) <= TEXT_BYTES:
+        return [mavlink.MAVLink_statustext_message(severity, whole)]
+    starts = range(0, len(whole) + 1, TEXT_BYTES)  # the last chunk is known by being short
+    return [
+        mavlink.MAVLink_statustext_message(severity, whole[start : start + TEXT_BYTES], number, chunk)
+        for chunk, start in enumerate(starts)
+    ]
 
 
 def _checked(command: Goto | SteerTo | Relocate, aircraft: Aircraft) -> Vector:
@@ -76,6 +96,20 @@ def _to_body(offset: Vector, attitude: Message) -> Vector:
     return x, y, z
 
 
+def _to_sensor(offset: Vector, values: Parameters) -> Vector:
+    """ArduCopter corrects each target for how a landing sensor is mounted. This undoes that beforehand."""
+    align, camera_x, camera_y, shift_x, shift_y = (values.get(name, 0.0) for name in STEERING_PARAMETERS)
+    x = offset[0] - camera_x - shift_x / 100
+    y = offset[1] - camera_y - shift_y / 100
+    c = math.cos(math.radians(align / 100))
+    s = math.sin(math.radians(align / 100))
+    return c * x + s * y, c * y - s * x, offset[2]
+
+
+def mode_numbers(command: SetMode, firmware: Firmware, aircraft: Aircraft) -> tuple[int, ...]:
+    return firmware.modes[_pilot_mode(aircraft) if command.mode == "pilot" else command.mode]
+
+
 def _pilot_mode(aircraft: Aircraft) -> str:
     """With no receiver a stick mode would read the throttle as closed, so the aircraft just hovers."""
     if aircraft.sticks is None and aircraft.position:
@@ -83,8 +117,13 @@ def _pilot_mode(aircraft: Aircraft) -> str:
     return "position" if aircraft.position else "altitude"
 
 
-def _gimbal_control(system: int, *ids: int) -> Message:
-    return command_long(system, mavlink.MAV_CMD_DO_GIMBAL_MANAGER_CONFIGURE, *ids, UNCHANGED, UNCHANGED)
+def _gimbal_control(to: Recipient, *ids: int) -> Message:
+    params = *ids, UNCHANGED, UNCHANGED, 0, 0, to.gimbal_id
+    return command_long(to.system, mavlink.MAV_CMD_DO_GIMBAL_MANAGER_CONFIGURE, *params)
+
+
+def take_gimbal(to: Recipient) -> Message:
+    return _gimbal_control(to, to.system, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER)
 
 
 def _obstacle_distance(spans: tuple[Vector, ...]) -> Message:
@@ -100,9 +139,8 @@ def _obstacle_distance(spans: tuple[Vector, ...]) -> Message:
     return mavlink.MAVLink_obstacle_distance_message(0, kind, sectors, SECTOR, *RANGES, 0, 0, frame)
 
 
-def encode(
-    command: Command, system: int, firmware: Firmware, aircraft: Aircraft, attitude: Message | None
-) -> list[Message]:
+def encode(command: Command, to: Recipient, aircraft: Aircraft, attitude: Message | None) -> list[Message]:
+    system = to.system
     match command:
         case Goto(position):
             _checked(command, aircraft)
@@ -113,7 +151,7 @@ def encode(
                 )
             ]
         case SteerTo() if attitude:
-            offset = _to_body(_checked(command, aircraft), attitude)
+            offset = _to_sensor(_to_body(_checked(command, aircraft), attitude), to.parameters)
             frame = mavlink.MAV_FRAME_BODY_FRD
             kind = mavlink.LANDING_TARGET_TYPE_VISION_OTHER
             return [
@@ -131,25 +169,27 @@ def encode(
                     system, 1, mavlink.MAV_FRAME_GLOBAL, mavlink.MAV_CMD_DO_REPOSITION, 0, 0, *params
                 )
             ]
-        case SetMode(mode):
-            numbers = firmware.modes[_pilot_mode(aircraft) if mode == "pilot" else mode]
+        case SetMode():
+            numbers = mode_numbers(command, to.firmware, aircraft)
             return [
                 command_long(system, mavlink.MAV_CMD_DO_SET_MODE, mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, *numbers)
             ]
         case TakeGimbal():
-            return [_gimbal_control(system, system, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER)]
+            return [take_gimbal(to)]
         case FreeGimbal():
-            return [_gimbal_control(system, RELEASE, RELEASE)]
+            return [_gimbal_control(to, RELEASE, RELEASE)]
         case LookDown():
-            down = command_long(system, mavlink.MAV_CMD_DO_GIMBAL_MANAGER_PITCHYAW, -90, 0, *[math.nan] * 2, TO_HORIZON)
-            return [*encode(TakeGimbal(), system, firmware, aircraft, attitude), down]
+            down = -90, 0, math.nan, math.nan, TO_HORIZON, 0, to.gimbal_id
+            return [take_gimbal(to), command_long(system, mavlink.MAV_CMD_DO_GIMBAL_MANAGER_PITCHYAW, *down)]
         case Aim(pitch, yaw):
             if not (abs(pitch) <= 90 and abs(yaw) <= 180):
                 raise OutOfRange(str(command))
             # Straight up or down, a quaternion no longer tells yaw from roll. NaN rates leave only the angles.
             turn = quaternion(0, math.radians(min(max(pitch, -89.5), 89.5)), math.radians(yaw))
             return [
-                mavlink.MAVLink_gimbal_manager_set_attitude_message(system, 1, TO_HORIZON, 0, turn, *[math.nan] * 3)
+                mavlink.MAVLink_gimbal_manager_set_attitude_message(
+                    system, 1, TO_HORIZON, to.gimbal_id, turn, *[math.nan] * 3
+                )
             ]
         case Ranges(spans):
             return [_obstacle_distance(spans)]

@@ -5,71 +5,67 @@ from collections import deque
 from collections.abc import Callable
 
 from ...records import Origin, Vector
+from . import attitudes
+from .attitudes import Attitudes, quaternion
+from .gimbal import GimbalReports
 from .receiver import Receiver
+from .sensors import Batteries, Rangefinders
 from .wire import Message, mavlink
 
 FRESH = 1.5  # seconds
 STATUS_FRESH = 3.0
-BATTERY_FRESH = 5.0
 JUMP = 1.0  # metres that no flight explains, beyond what these two do
 CLOCK_ERROR = 0.15  # seconds
 MOST_ACCELERATION = 10.0  # m/s/s
 VELOCITY_NOISE = 3.0  # m/s
-RESERVE_SECONDS = 30
-RESERVE_PERCENT = 10
-SECONDS_A_PERCENT = 6.0  # as for an aircraft that flies ten minutes
-DOWN = mavlink.MAV_SENSOR_ROTATION_PITCH_270
+HORIZONTAL_POSITION = mavlink.ESTIMATOR_POS_HORIZ_REL | mavlink.ESTIMATOR_POS_HORIZ_ABS  # as in ArduPilot's flags
 ON_GROUND = mavlink.MAV_LANDED_STATE_ON_GROUND
-CRITICAL = range(mavlink.MAV_BATTERY_CHARGE_STATE_CRITICAL, mavlink.MAV_BATTERY_CHARGE_STATE_UNHEALTHY + 1)
-Quaternion = tuple[float, float, float, float]
-
-
-def quaternion(roll: float, pitch: float, yaw: float) -> Quaternion:
-    cr, cp, cy = (math.cos(angle / 2) for angle in (roll, pitch, yaw))
-    sr, sp, sy = (math.sin(angle / 2) for angle in (roll, pitch, yaw))
-    return (
-        cr * cp * cy + sr * sp * sy,
-        sr * cp * cy - cr * sp * sy,
-        cr * sp * cy + sr * cp * sy,
-        cr * cp * sy - sr * sp * cy,
-    )
 
 
 def _finite(*values: float) -> bool:
     return math.isfinite(sum(values))
 
 
-def _add_attitude(series: deque[tuple[float, ...]], when: float, turn: Quaternion) -> None:
-    if series and when - series[-1][0] < 0.02:
-        return
-    # q and -q are one attitude; neighbours must agree in sign to be interpolated.
-    agrees = not series or sum(a * b for a, b in zip(turn, series[-1][1:], strict=True)) >= 0
-    series.append((when, *(part if agrees else -part for part in turn)))
-
-
 class Telemetry:
-    def __init__(self) -> None:
+    def __init__(self, gimbal_id: int | None = None) -> None:
+        self._gimbal_id = gimbal_id
+        self.gimbal_from_body = False
+        self.epoch = self.reboots = 0
+        self.frame_shift: Vector = (0.0, 0.0, 0.0)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
         self.newest: dict[str, tuple[float, Message]] = {}
         self._before: dict[str, Message] = {}  # the newest but one
         self._clock: deque[tuple[float, float]] = deque(maxlen=64)  # its time, and ours less its
         self.positions: deque[tuple[float, ...]] = deque(maxlen=40)
-        self.attitudes: deque[tuple[float, ...]] = deque(maxlen=80)
-        self.gimbal: deque[tuple[float, ...]] = deque(maxlen=80)  # its attitudes, with yaw from north
+        self.attitudes: Attitudes = deque(maxlen=attitudes.KEPT)
+        self.gimbal_reports = GimbalReports(self._gimbal_id)
+        self.batteries = Batteries()
+        self._rangefinders = Rangefinders()
+        self.receiver = Receiver()
         self.velocity: Vector = (0.0, 0.0, 0.0)
         self._reported_velocity = self.velocity
         self.origin: Origin | None = None
-        self.epoch = self.reboots = 0
-        self.frame_shift: Vector = (0.0, 0.0, 0.0)
         self.heard = -math.inf
-        self._receiver = Receiver()
+
+    def forget(self) -> None:
+        """All that was heard so far came from another vehicle."""
+        self._start_afresh()
+        self.epoch += 1
+
+    @property
+    def gimbal(self) -> Attitudes:
+        """Its attitudes, with yaw from north."""
+        return self.gimbal_reports.if_from_body if self.gimbal_from_body else self.gimbal_reports.if_from_horizon
 
     def get(self, kind: str, now: float, within: float = FRESH) -> Message | None:
         at, message = self.newest.get(kind, (-math.inf, None))
         return message if now - at <= within else None
 
-    def said_twice(self, kind: str, now: float, says: Callable[[Message], bool], within: float = FRESH) -> bool:
+    def said_twice(self, kind: str, now: float, says: Callable[[Message], bool]) -> bool:
         """For what cannot be undone once it is believed. The very first message has only its own word."""
-        message = self.get(kind, now, within)
+        message = self.get(kind, now)
         return message is not None and says(message) and says(self._before.get(kind, message))
 
     def _when(self, message: Message, now: float) -> float:
@@ -84,12 +80,17 @@ class Telemetry:
         return float(its + min(offset for _, offset in self._clock))
 
     def take(self, message: Message, now: float) -> None:
+        """From any component of our vehicle. Only a gimbal's word counts beside the autopilot's."""
         kind = message.get_type()
+        if kind == "GIMBAL_DEVICE_ATTITUDE_STATUS" and (body := self.get("ATTITUDE", now)):
+            self.gimbal_reports.take_attitude(message, body, now)
+        if message.get_srcComponent() > 1:
+            return
         self.heard = now
         if kind == "ATTITUDE":
             if not _finite(message.roll, message.pitch, message.yaw):
                 return
-            _add_attitude(
+            attitudes.add(
                 self.attitudes, self._when(message, now), quaternion(message.roll, message.pitch, message.yaw)
             )
         elif kind == "LOCAL_POSITION_NED":
@@ -100,22 +101,15 @@ class Telemetry:
             )
         elif kind == "GLOBAL_POSITION_INT":
             self._find_origin(message, now)
-        elif kind == "GIMBAL_DEVICE_ATTITUDE_STATUS":
-            self._add_gimbal(message, now)
-        elif (kind == "DISTANCE_SENSOR" and message.orientation != DOWN) or (kind == "BATTERY_STATUS" and message.id):
-            return
+        elif kind == "GIMBAL_MANAGER_STATUS":
+            self.gimbal_reports.take_manager(message, now)
+        elif kind == "DISTANCE_SENSOR":
+            self._rangefinders.take(message, now)
+        elif kind == "BATTERY_STATUS":
+            self.batteries.take(message, now)
         if kind in self.newest:
             _, self._before[kind] = self.newest[kind]
         self.newest[kind] = now, message
-
-    def _add_gimbal(self, message: Message, now: float) -> None:
-        body = self.get("ATTITUDE", now)
-        w, x, y, z = message.q
-        if body and _finite(w, x, y, z) and math.hypot(w, x, y, z) > 0.5:
-            # Roll and pitch are to the horizon. Yaw is from the nose, unless a flag says from north.
-            from_north = message.flags & 64 or (message.flags & 16 and not message.flags & 32)
-            c, _, _, s = quaternion(0, 0, 0 if from_north else body.yaw)
-            _add_attitude(self.gimbal, now, (c * w - s * z, c * x - s * y, c * y + s * x, c * z + s * w))
 
     def _reckon(self, when: float) -> Vector:
         then, north, east, down = self.positions[-1]
@@ -155,49 +149,45 @@ class Telemetry:
             ):
                 self.origin = origin
 
-    def position(self, now: float) -> Vector | None:
+    def position_lost(self, now: float) -> bool:
         """ArduCopter goes on sending a position after it has lost it, so its estimator's flags decide."""
-        estimator = self.get("EKF_STATUS_REPORT", now, 3) or self.get("ESTIMATOR_STATUS", now, 3)
-        if not self.positions or now - self.positions[-1][0] > 1 or (estimator and not estimator.flags & (8 | 16)):
+        estimator = self.get("EKF_STATUS_REPORT", now, STATUS_FRESH) or self.get("ESTIMATOR_STATUS", now, STATUS_FRESH)
+        return estimator is not None and not estimator.flags & HORIZONTAL_POSITION
+
+    def position(self, now: float) -> Vector | None:
+        if not self.positions or now - self.positions[-1][0] > 1 or self.position_lost(now):
             return None
         return self._reckon(now)
 
     def beam_length(self, now: float) -> float | None:
-        """Metres straight down now, by the rangefinder, which ArduCopter reports even when it is out of range."""
-        beam = self.get("DISTANCE_SENSOR", now, 0.4)
+        """Metres straight down now, by a rangefinder."""
+        reading = self._rangefinders.best(now)
         body = self.get("ATTITUDE", now)
-        if (
-            not (beam and body and self.positions)
-            or beam.signal_quality == 1
-            or not beam.min_distance < beam.current_distance < beam.max_distance
-        ):
+        if not (reading and body and self.positions):
             return None
+        at, beam = reading
         length = beam.current_distance / 100 * math.cos(body.roll) * math.cos(body.pitch)
-        sunk_since = self.velocity[2] * (now - self.newest["DISTANCE_SENSOR"][0])
-        return float(length - sunk_since)
+        return float(length - self.velocity[2] * (now - at))
 
-    def channels(self, now: float, throttle_channel: int) -> list[int | None] | None:
-        """RC channels 1 to 18, while they come from the pilot."""
+    def status(self, now: float) -> Message | None:
+        return self.get("SYS_STATUS", now, STATUS_FRESH)
+
+    def receiver_lost(self, now: float) -> bool:
+        """An aircraft that never had one has lost none."""
+        status = self.status(now)
+        if status is None:
+            return False
+        failing = status.onboard_control_sensors_present & ~status.onboard_control_sensors_health
+        return bool(failing & mavlink.MAV_SYS_STATUS_SENSOR_RC_RECEIVER)
+
+    def channels(self, now: float) -> tuple[int | None, ...]:
+        """RC channels 1 to 18 while they come from the pilot, and otherwise none."""
         rc = self.get("RC_CHANNELS", now)
-        status = self.get("SYS_STATUS", now, STATUS_FRESH)
+        status = self.status(now)
         if rc is None or status is None:
-            return None
+            return ()
         status_at, _ = self.newest["SYS_STATUS"]
-        return self._receiver.channels(now, rc, status, status_at, throttle_channel)
+        return self.receiver.channels(now, rc, status, status_at)
 
     def on_ground(self, now: float) -> bool:
         return self.said_twice("EXTENDED_SYS_STATE", now, lambda state: state.landed_state == ON_GROUND)
-
-    def battery_seconds(self, now: float) -> float | None:
-        """Of flight, short of a reserve."""
-        battery = self.get("BATTERY_STATUS", now, BATTERY_FRESH)
-        if battery is None:
-            return None
-        if battery.time_remaining > 0:
-            return float(max(battery.time_remaining - RESERVE_SECONDS, 0))
-        if battery.battery_remaining >= 0:
-            return float(max(battery.battery_remaining - RESERVE_PERCENT, 0) * SECONDS_A_PERCENT)
-        return None
-
-    def battery_critical(self, now: float) -> bool:
-        return self.said_twice("BATTERY_STATUS", now, lambda battery: battery.charge_state in CRITICAL, BATTERY_FRESH)

@@ -6,6 +6,9 @@ from ...records import Answer, Request
 from .wire import Message, mavlink
 
 COMPONENT = mavlink.MAV_COMP_ID_ONBOARD_COMPUTER
+LAND = mavlink.MAV_CMD_USER_1  # with param1 0 it cancels
+CANCEL = mavlink.MAV_CMD_USER_2  # QGroundControl will not send a command while the same one is in progress
+COMMANDS = "COMMAND_LONG", "COMMAND_INT", "COMMAND_CANCEL"
 SWITCH_ON = 1700  # microseconds
 SWITCH_OFF = 1300
 SWITCH_SECONDS = 0.15  # that it must stay on, so that one bad RC frame lands nothing
@@ -25,8 +28,21 @@ def acknowledge(command: Message, result: int) -> Message:
     )
 
 
+def is_for_us(command: Message, system: int) -> bool:
+    """Payloads use the same two commands, so one that is sent to all must look exactly like ours."""
+    if command.target_system not in (0, system) or command.target_component not in (0, COMPONENT):
+        return False
+    if command.get_type() == "COMMAND_CANCEL":
+        return bool(command.command == LAND)
+    if command.target_component == COMPONENT:
+        return True
+    unused = command.param2, command.param3, command.param4
+    is_plain = command.param1 in (0, 1) and all(value == 0 or math.isnan(value) for value in unused)
+    return command.command in (LAND, CANCEL) and is_plain
+
+
 class CommandTrigger:
-    """MAV_CMD_USER_1, acknowledged as a long-running command."""
+    """The landing is acknowledged as a long-running command."""
 
     def __init__(self) -> None:
         self._running: Message | None = None
@@ -35,7 +51,9 @@ class CommandTrigger:
 
     def read(self, command: Message, now: float) -> Request | Message:
         """The request that a command makes, or else the acknowledgement that settles it."""
-        if command.command != mavlink.MAV_CMD_USER_1:
+        if command.command == CANCEL or command.get_type() == "COMMAND_CANCEL":
+            return "cancel"
+        if command.command != LAND:
             return acknowledge(command, mavlink.MAV_RESULT_UNSUPPORTED)
         if command.param1 not in (0, 1):
             return acknowledge(command, mavlink.MAV_RESULT_DENIED)
@@ -47,12 +65,14 @@ class CommandTrigger:
         self._first_sent = now
         return "land"
 
-    def answer(self, command: Message, answer: Answer) -> Message:
+    def answer(self, command: Message, answer: Answer) -> list[Message]:
+        if command.get_type() == "COMMAND_CANCEL":  # which the landing's own last acknowledgement answers
+            return []
         if answer.result == "started":
             self._running = command
-        if command.param1:
+        if command.command == LAND and command.param1:
             self._result = RESULTS[answer.result]
-        return acknowledge(command, RESULTS[answer.result])
+        return [acknowledge(command, RESULTS[answer.result])]
 
     def progress(self) -> list[Message]:
         return [acknowledge(self._running, mavlink.MAV_RESULT_IN_PROGRESS)] if self._running else []

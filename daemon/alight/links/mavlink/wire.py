@@ -12,10 +12,10 @@ import time
 from typing import Any, Protocol
 
 import serial
-from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from ...config import Mavlink
 from ...errors import UserError
+from .dialect import mavlink
 
 __all__ = ["Message", "Port", "Wire", "mavlink"]
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class Port:
         self._peer: tuple[str, int] | None = None
         self._retry_at = 0.0
         self._unread = b""
-        self._system = settings.system
+        self._autopilots: dict[int, tuple[str, int]] = {}  # where each system's heartbeat comes from
         self.problem: str | None = None
         self._codec = mavlink.MAVLink(self)
         self._codec.robust_parsing = True
@@ -107,11 +107,9 @@ class Port:
                 self.problem = None
                 self._unread = data[SLICE:]
                 parsed = [m for m in self._codec.parse_buffer(data[:SLICE]) or () if m.get_msgId() >= 0]
-                beats = [m.get_srcSystem() for m in parsed if is_autopilot(m)]
-                self._system = self._system or next(iter(beats), None)
-                # Answers go to where our autopilot's heartbeat comes from, not to whoever wrote last.
-                if self._kind in ("udp", "udpin") and parsed and (self._peer is None or self._system in beats):
-                    self._peer = self._sender
+                if self._kind in ("udp", "udpin") and parsed:
+                    self._peer = self._peer or self._sender
+                    self._autopilots |= {m.get_srcSystem(): self._sender for m in parsed if is_autopilot(m)}
                 messages += parsed
         except BlockingIOError:
             pass
@@ -125,6 +123,9 @@ class Port:
         signing = self._codec.signing
         if signing.sign_outgoing:
             signing.timestamp = max(signing.timestamp, int((time.time() - SIGNING_EPOCH) * 100_000))
+        # A message goes to where its autopilot's heartbeat comes from, not to whoever wrote last.
+        target = getattr(message, "target_system", 0)
+        self._peer = self._autopilots.get(target) or self._autopilots.get(system) or self._peer
         self._codec.srcSystem = system
         self._codec.srcComponent = component
         self._codec.send(message)
