@@ -12,7 +12,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip$(VERSION)
 NATIVE := pyproject.toml CMakeLists.txt $(shell find native models -type f)
 
-.PHONY: install demo test test-tools lint
+.PHONY: install demo test test-sitl test-tools lint
 
 install: .venv/installed
 
@@ -21,6 +21,11 @@ demo: install
 
 test: .venv/installed-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The simulators listen on every interface, so they get a network of their own, with only loopback in it.
+test-sitl: .venv/installed-test
+	$(if $(ALIGHT_ARDUCOPTER)$(ALIGHT_PX4),,$(error name a simulator in ALIGHT_ARDUCOPTER or ALIGHT_PX4))
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest --verbose tests/test_sitl.py -k "$(CASES)"'
 
 test-tools: .venv/installed-test
 	$(PIP) install --quiet --editable '.[train]'

@@ -17,6 +17,15 @@ from .product import ROOT, free_port, wait_for
 
 HEIGHT = 10
 CENTRED = [1500, 1500, 1500, 1500, 1000, 1000, 1000, 1000]
+# It empties the MAVLink queue that all scripts share, as stock scripts do.
+OTHER_SCRIPT = """mavlink:init(10, 10)
+mavlink:register_rx_msgid(33)
+local function tick()
+  while mavlink:receive_chan() do end
+  return tick, 10
+end
+return tick()
+"""
 
 
 class Cable:
@@ -24,6 +33,7 @@ class Cable:
 
     def __init__(self, autopilot_port):
         self.cut, self._open = False, True
+        self._peers = {}
         self._ends = [socket.socket(type=socket.SOCK_DGRAM) for _ in range(2)]
         for end, port in zip(self._ends, (autopilot_port, 0), strict=True):
             end.bind(("127.0.0.1", port))
@@ -32,13 +42,18 @@ class Cable:
         self._thread.start()
 
     def _carry(self):
-        peers = {}
+        peers = self._peers
         while self._open:
             for end in select.select(self._ends, [], [], 0.1)[0]:
                 data, peers[end] = end.recvfrom(65536)
                 other = self._ends[end is self._ends[0]]
                 if other in peers and not self.cut:
                     other.sendto(data, peers[other])
+
+    def write(self, data):
+        """To the autopilot, from another program that shares alight's port. A cut does not stop it."""
+        if peer := self._peers.get(self._ends[0]):
+            self._ends[0].sendto(data, peer)
 
     def close(self):
         self._open = False
@@ -47,10 +62,33 @@ class Cable:
             end.close()
 
 
+class Neighbours:
+    """On alight's own port: another component 191 that does as an idle MAVROS does, and a ground station."""
+
+    def __init__(self, cable, mode_channel):
+        self._mavros = mavlink.MAVLink(cable, 1, 191)
+        self._station = mavlink.MAVLink(cable, 255, 190)
+        self._mode_channel = mode_channel
+        self._seconds = 0
+
+    def each_second(self):
+        self._seconds += 1
+        self._mavros.heartbeat_send(mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, 4)
+        self._mavros.param_request_read_send(1, 1, self._mode_channel.encode(), -1)
+        if self._seconds % 7 == 0:
+            self._mavros.mission_request_list_send(1, 1, mavlink.MAV_MISSION_TYPE_FENCE)
+            self._mavros.mission_ack_send(1, 1, mavlink.MAV_MISSION_ACCEPTED, mavlink.MAV_MISSION_TYPE_FENCE)
+        if self._seconds % 5 == 0:
+            self._station.request_data_stream_send(1, 1, mavlink.MAV_DATA_STREAM_ALL, 2, 1)  # which PX4 ignores
+            for kind in 30, 32, 65:
+                self._station.command_long_send(1, 1, mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, 0, kind, 5e5, *[0] * 5)
+
+
 class Simulator:
-    def __init__(self, command, folder, station_port, companion_port, **environment):
+    def __init__(self, command, folder, station_port, companion_port, shared, **environment):
         self.altered = False  # so no longer fit for another case
         self.cable, self.channels = Cable(companion_port), list(CENTRED)
+        self._neighbours = Neighbours(self.cable, self.MODE_CHANNEL) if shared else None
         self._port = Port(Mavlink(f"udpin:127.0.0.1:{station_port}"))
         self.newest, self.heard, self.modes = {}, [], []
         self._lock, self._open = threading.Lock(), True
@@ -87,6 +125,8 @@ class Simulator:
                     self.modes.append(self.mode)
             self.send(mavlink.MAVLink_rc_channels_override_message(1, 1, *self.channels))
             if (beat := beat + 1) % 20 == 0:
+                if self._neighbours:
+                    self._neighbours.each_second()
                 self.send(
                     mavlink.MAVLink_heartbeat_message(mavlink.MAV_TYPE_GCS, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, 0, 3)
                 )
@@ -98,8 +138,11 @@ class Simulator:
     def command(self, command, *params, component=1):
         self.send(mavlink.MAVLink_command_long_message(1, component, command, 0, *params, *[0] * (7 - len(params))))
 
-    def trigger(self, land=True):
-        self.command(mavlink.MAV_CMD_USER_1, land, component=191)
+    def trigger(self):
+        self.command(mavlink.MAV_CMD_USER_1, 1, component=191)
+
+    def cancel(self):
+        self.command(mavlink.MAV_CMD_USER_2, component=191)
 
     def from_alight(self, kind):
         return [m for m in list(self.heard) if m.get_type() == kind and m.get_srcComponent() == 191]
@@ -171,12 +214,15 @@ class Simulator:
 class ArduCopter(Simulator):
     MODES = {2: "switched", 4: "guided", 5: "pilot", 9: "land"}
     PILOT = (5,)
+    MODE_CHANNEL = "FLTMODE_CH"
     # What any simulated quadrotor needs, then a mode switch, a quick landing and a battery failsafe.
     SETTINGS = """FRAME_CLASS,1 FRAME_TYPE,0 BATT_MONITOR,4 ARMING_CHECK,0 MOT_THST_HOVER,0.39 LOG_BACKEND_TYPE,0
         FLTMODE1,5 FLTMODE6,2 LAND_SPEED,80 BATT_FS_CRT_ACT,1 BATT_LOW_TIMER,1 BATT_CAPACITY,90000 SERIAL1_PROTOCOL,2"""
 
-    def __init__(self, binary, folder, extra=""):
+    def __init__(self, binary, folder, shared, extra=""):
         (folder / "scripts").mkdir()
+        if shared:
+            (folder / "scripts" / "other.lua").write_text(OTHER_SCRIPT)
         shutil.copy(ROOT / "autopilots" / "alight.lua", folder / "scripts")
         shipped = (ROOT / "autopilots" / "arducopter.param").read_text()
         (folder / "defaults").write_text(shipped + "\n".join(f"{self.SETTINGS} {extra}".split()) + "\n")
@@ -193,7 +239,7 @@ class ArduCopter(Simulator):
             f"--rc-in-port={ports[2]}",
             *serial,
         ]
-        super().__init__(command, folder, *ports[:2])
+        super().__init__(command, folder, *ports[:2], shared)
         self.altered = bool(extra)
 
     def parameter(self, value):
@@ -218,10 +264,11 @@ class ArduCopter(Simulator):
 class Px4(Simulator):
     MODES = {2 << 16: "switched", 6 << 16: "guided", 3 << 16: "pilot", 4 << 16 | 6 << 24: "land"}
     PILOT = 3, 0
+    MODE_CHANNEL = "RC_MAP_FLTMODE"
 
-    def __init__(self, binary, folder):
+    def __init__(self, binary, folder, shared):
         command = [binary, "-d", binary.parents[1] / "etc", "-s", "etc/init.d-posix/rcS"]
-        super().__init__(command, folder, 14550, 14540, PX4_SIM_MODEL="sihsim_quadx", PX4_SIMULATOR="sihsim")
+        super().__init__(command, folder, 14550, 14540, shared, PX4_SIM_MODEL="sihsim_quadx", PX4_SIMULATOR="sihsim")
         shipped = [
             row.split() for row in (ROOT / "autopilots" / "px4.params").read_text().splitlines() if row[0] != "#"
         ]

@@ -31,12 +31,22 @@ FAULTS = {
     "all frozen": lambda daemon, _: daemon.signal(signal.SIGSTOP),
     "link cut": lambda _, aircraft: setattr(aircraft.cable, "cut", True),
 }
+SETUPS = {
+    "arducopter-alone": (sitl.ArduCopter, False),
+    "arducopter-shared": (sitl.ArduCopter, True),
+    "px4-alone": (sitl.Px4, False),
+    "px4-shared": (sitl.Px4, True),
+}
 
 
-@pytest.fixture(scope="module", params=[sitl.ArduCopter, sitl.Px4], ids=["arducopter", "px4"])
+@pytest.fixture(scope="module", params=SETUPS)
 def start(request, tmp_path_factory):
-    """Gives a simulator. One takes long to find its position, so it serves until a case alters it."""
-    variable, running = f"ALIGHT_{request.param.__name__.upper()}", []
+    """Gives a simulator. One takes long to find its position, so it serves until a case alters it.
+
+    A shared one also has a second script, a second component 191 and a ground station that resets the rates.
+    """
+    firmware, shared = SETUPS[request.param]
+    variable, running = f"ALIGHT_{firmware.__name__.upper()}", []
     if variable not in os.environ:
         pytest.skip(f"{variable} does not name a simulator")
 
@@ -44,10 +54,11 @@ def start(request, tmp_path_factory):
         if running and (running[0].altered or options):
             running.pop().close()
         if not running:
-            running.append(request.param(Path(os.environ[variable]), tmp_path_factory.mktemp("sitl"), **options))
+            binary = Path(os.environ[variable]).resolve()
+            running.append(firmware(binary, tmp_path_factory.mktemp("sitl"), shared, **options))
         return running[0]
 
-    begin.px4 = request.param is sitl.Px4
+    begin.px4 = firmware is sitl.Px4
     yield begin
     for simulator in running:
         simulator.close()
@@ -119,11 +130,23 @@ def test_cancel_and_switch_trigger(start):
         assert aircraft.modes == ["pilot", "guided", "pilot"]
 
 
-@pytest.mark.parametrize("control", ["switch", "stick"])
+@pytest.mark.parametrize("state", STATES)
+def test_a_second_trigger_changes_nothing(start, state):
+    with landing_in(state, start) as (daemon, aircraft):
+        aircraft.trigger()
+        lands(aircraft)
+    assert mavlink.MAV_RESULT_TEMPORARILY_REJECTED in [each.result for each in aircraft.from_alight("COMMAND_ACK")]
+    assert not daemon.all("landing", state="cancelled")
+
+
+@pytest.mark.parametrize("control", ["switch", "stick", "cancel"])
 @pytest.mark.parametrize("state", STATES)
 def test_takeover(start, state, control):
     with landing_in(state, start) as (daemon, aircraft):
-        aircraft.channels[4 if control == "switch" else 0] = 2000 if control == "switch" else 1750
+        if control == "cancel":
+            aircraft.cancel()
+        else:
+            aircraft.channels[4 if control == "switch" else 0] = 2000 if control == "switch" else 1750
         daemon.wait("landing", 5, state="cancelled")
         time.sleep(4)
         # In a failsafe's LAND the sticks move the aircraft, and leaving LAND would cancel the failsafe.
