@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from alight.config import Camera
 from alight.errors import UserError
-from alight.geometry.calibration import Sortie, calibrate
+from alight.geometry.calibration import calibrate
 from alight.geometry.plane import fence_margin, route_in_fence
 from alight.geometry.poses import from_quaternion, sample
+from alight.geometry.sortie import Sortie
 from alight.geometry.view import View, rotation
 from alight.links.mavlink.telemetry import quaternion
 from alight.perception.motion import camera_motion, thumbnails, transform

@@ -131,7 +131,12 @@ def build_parser() -> Parser:
     sim.add_argument("--list", action="store_true", help="show the conditions, and fly none")
     sim.add_argument("--out", metavar="DIR", type=Path, help="folder for each failed flight's log and track")
     sim.add_argument("--seed", metavar="N", type=_between(int, 0, 2**32), default=0, help="of the first flight")
-    calibrate = add("calibrate", "find the camera's field of view, mount and delay in flight", "--camera", "--mavlink")
+    calibrate = add("calibrate", "find a camera's field of view, mount and delay in flight", "--mavlink")
+    # Under names that are not in KEYS: here the role only picks a camera, and the source is that camera's.
+    calibrate.add_argument(
+        "--role", dest="of", metavar="ROLE", help="which configured camera: ground, sky or ahead (default: [camera])"
+    )
+    calibrate.add_argument("--camera", dest="source", **OPTIONS["--camera"])
     calibrate.add_argument("--seconds", type=_between(float, 15, 600), default=40, help="of flight to record")
     add("console", "serve the web console for a running daemon", "--connect")
     replay = add("replay", "play a flight log into the console, or check or report on it", "--json")
