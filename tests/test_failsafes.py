@@ -6,11 +6,12 @@ from alight.config import Camera, Config
 from alight.landing.state import Phase
 from alight.links.mavlink.autopilot import Autopilot
 from alight.links.mavlink.wire import mavlink
-from alight.sim.copter import GUIDED, LAND, LOITER
+from alight.sim.copter import BRAKE, GUIDED, LAND, LOITER
 from alight.sim.rig import Pipe
 
 from .hover import Hover
 
+RTL = 6
 LOW = mavlink.MAV_BATTERY_CHARGE_STATE_LOW
 CRITICAL = mavlink.MAV_BATTERY_CHARGE_STATE_CRITICAL
 NO_ACTIONS = {"BATT_FS_LOW_ACT": 0, "BATT_FS_CRT_ACT": 0}
@@ -63,7 +64,7 @@ def test_a_failsafe_after_a_warning_is_steered_though_the_battery_is_reported_la
 def test_a_failsafe_that_the_pilot_has_overridden_is_over():
     hover = Hover("landing.steer_failsafe=false")
     hover.copter.drain_battery()
-    assert hover.run(1).flight.aircraft.failsafe == 2
+    assert hover.run(1).flight.aircraft.failsafe == 1
     hover.copter.set_mode(LOITER)
     assert hover.run(2).trigger().goes_on
     assert hover.flight.aircraft.battery_seconds == 0
@@ -85,7 +86,7 @@ def test_a_lost_receiver_does_not_end_a_landing_that_the_autopilot_lets_go_on():
     assert hover.run(3).goes_on
 
 
-@pytest.mark.parametrize(("status", "failsafe"), [(mavlink.MAV_STATE_ACTIVE, 0), (mavlink.MAV_STATE_CRITICAL, 2)])
+@pytest.mark.parametrize(("status", "failsafe"), [(mavlink.MAV_STATE_ACTIVE, 0), (mavlink.MAV_STATE_CRITICAL, 1)])
 def test_px4s_critical_battery_is_a_failsafe_only_if_it_acts(status, failsafe):
     wire = Pipe()
     autopilot = Autopilot(wire, Config(camera=Camera("sim")))
@@ -93,3 +94,25 @@ def test_px4s_critical_battery_is_a_failsafe_only_if_it_acts(status, failsafe):
     wire.other.send(mavlink.MAVLink_battery_status_message(0, 1, 0, 0, [3500] * 10, 0, 0, 0, 40, 0, CRITICAL), 1, 1)
     autopilot.poll(0)
     assert (autopilot.aircraft(0).failsafe, autopilot.aircraft(0).battery_seconds) == (failsafe, 0)
+
+
+@pytest.mark.parametrize(("action", "mode"), [(1, RTL), (3, LAND), (0, BRAKE)])
+def test_a_hand_back_with_the_receiver_lost_does_what_the_failsafe_would_have(action, mode):
+    hover = Hover(parameters={"FS_THR_ENABLE": action}).trigger()
+    hover.receiver_works = False
+    assert hover.run(1).trigger(land=False).copter.mode == mode
+
+
+def test_a_landing_that_follows_a_failsafes_return_is_steered():
+    hover = alarm(Hover(parameters={"FS_THR_ENABLE": 1, "BATT_FS_LOW_ACT": 1}), mavlink.MAV_BATTERY_CHARGE_STATE_OK)
+    hover.receiver_works = False
+    hover.copter.set_mode(RTL)
+    hover.run(5).copter.set_mode(LAND)
+    assert alarm(hover, LOW).run(1).flight.landing.phase is Phase.STEER
+
+
+def test_a_lost_ground_stations_landing_is_steered_after_a_warning():
+    hover = alarm(Hover(), LOW).run(2)
+    hover.copter.send(mavlink.MAVLink_statustext_message(4, b"GCS Failsafe"))
+    hover.copter.set_mode(LAND)
+    assert hover.run(1).flight.landing.phase is Phase.STEER

@@ -114,18 +114,18 @@ def test_the_rangefinder_that_is_in_range_is_used(long, short, metres):
 
 
 @pytest.mark.parametrize(
-    ("function", "millivolts", "seconds"),
+    ("function", "actions", "seconds"),
     [
-        (mavlink.MAV_BATTERY_FUNCTION_PROPULSION, 15_000, 60),
-        (mavlink.MAV_BATTERY_FUNCTION_UNKNOWN, 15_000, 60),
-        (mavlink.MAV_BATTERY_FUNCTION_PAYLOAD, 15_000, 414),
+        (mavlink.MAV_BATTERY_FUNCTION_PROPULSION, None, 60),
+        (mavlink.MAV_BATTERY_FUNCTION_UNKNOWN, 1, 60),
+        (mavlink.MAV_BATTERY_FUNCTION_PAYLOAD, None, 414),
         (mavlink.MAV_BATTERY_FUNCTION_UNKNOWN, 0, 414),
     ],
 )
-def test_the_emptiest_battery_that_flies_the_aircraft_counts(function, millivolts, seconds):
-    hover = Hover()
-    hover.copter.send(mavlink.MAVLink_battery_status_message(1, function, 0, 0, [millivolts] * 10, 0, 0, 0, 20, 0, 1))
-    assert hover.run(0.5).flight.aircraft.battery_seconds == seconds
+def test_the_emptiest_battery_that_flies_the_aircraft_counts(function, actions, seconds):
+    hover = Hover(parameters={"BATT2_FS_LOW_ACT": actions, "BATT2_FS_CRT_ACT": actions})
+    hover.copter.send(mavlink.MAVLink_battery_status_message(1, function, 0, 0, [4000] * 10, 0, 0, 0, 20, 0, 1))
+    assert hover.run(2).flight.aircraft.battery_seconds == seconds
 
 
 def gimbal_report(pitch, device):

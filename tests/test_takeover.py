@@ -3,11 +3,15 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
+from alight.config import Config, Crowd
+from alight.control.flight import FlightInputs, FlightState, step
 from alight.landing.state import Phase
 from alight.links.mavlink.dialect import CommandCancel, mavlink
 from alight.links.mavlink.modes import ModeWatch
-from alight.sim.copter import ALT_HOLD, GUIDED, LAND, LOITER
+from alight.records import Relocate
+from alight.sim.copter import ALT_HOLD, BRAKE, GUIDED, LAND, LOITER
 
 from .hover import Hover
 from .product import ROOT
@@ -134,3 +138,46 @@ def test_our_land_that_overtakes_our_own_request_is_no_takeover():
     for mode in GUIDED, LAND:
         hover.copter.set_mode(mode)
         assert hover.run(0.2).flight.landing.phase is Phase.STEER
+
+
+def test_a_hand_back_that_is_refused_is_made_to_another_mode():
+    hover = Hover().trigger()
+    obey = hover.copter._obey
+    hover.copter._obey = lambda order: order.param2 != LOITER and obey(order)
+    assert hover.trigger(land=False).run(4).modes_asked == [GUIDED, LOITER, ALT_HOLD]
+    assert hover.copter.mode == ALT_HOLD
+
+
+def guard(*aircraft):
+    """The crowd guard's last state and its commands at each tick, with a crowd below from the second on."""
+    state = FlightState()
+    commands = []
+    for tick, each in enumerate(aircraft):
+        inputs = FlightInputs(tick * 0.04, each, crowd_below=tick > 0)
+        state, new = step(state, inputs, Config(crowd=Crowd(action="climb")))
+        commands.append([type(command) for command in new])
+    return state, commands
+
+
+def in_mode(mode):
+    hover = Hover()
+    hover.copter.set_mode(mode)
+    return hover.run(0.2).flight.aircraft
+
+
+@pytest.mark.parametrize(("mode", "acts"), [(LOITER, True), (RTL, False), (21, False), (BRAKE, False)])
+def test_the_crowd_guard_leaves_a_return_or_a_brake_alone(mode, acts):
+    aircraft = in_mode(mode)
+    assert (Relocate in guard(aircraft, aircraft)[1][1]) == acts
+
+
+def test_a_brake_takes_over_from_the_crowd_guard():
+    loiter = in_mode(LOITER)
+    state, commands = guard(loiter, loiter, in_mode(GUIDED), in_mode(BRAKE))
+    assert (state.stood_down, commands[-1]) == (True, [])
+
+
+def test_no_mode_is_changed_while_the_last_word_of_it_is_old():
+    fresh = in_mode(LOITER)
+    _, commands = guard(fresh, replace(fresh, mode_age=0.8), fresh)
+    assert [Relocate in each for each in commands] == [False, False, True]

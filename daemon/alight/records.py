@@ -78,7 +78,7 @@ class Aircraft(Record, frozen=True):
     epoch: int = 0  # goes up when the local frame jumps
     frame_shift: Vector = (0.0, 0.0, 0.0)  # the sum of those jumps
     beam_length: float | None = None  # metres straight down, by a rangefinder that may be lying
-    failsafe: int = 0  # 1 while a failsafe flies the aircraft, 2 if a battery is critical too
+    failsafe: int = 0  # how many failsafes are flying the aircraft
     battery_seconds: float | None = None
     sticks: tuple[int, ...] | None = None  # calibrated to run from 1000 to 2000; None without a working receiver
     mode_switch: int | None = None
@@ -92,6 +92,7 @@ class Aircraft(Record, frozen=True):
     channels: tuple[int | None, ...] = ()  # RC channels 1 to 18; empty without a working receiver
     gimbal_rival: int | None = None  # 256 x system + component of whoever controls the gimbal, unless nobody or alight
     passed_modes: tuple[str, ...] = ()  # that came and went since the last tick
+    keeping_safe: bool = False  # it is returning, landing or avoiding something by itself, whoever asked for that
     warning: bool = False  # it has raised its alarm, but no failsafe is known to be flying it
 
     @property
@@ -229,7 +230,7 @@ class SteerTo(Command, frozen=True):
 
 
 class SetMode(Command, frozen=True):
-    mode: Literal["guided", "land", "pilot", "hover"]
+    mode: Literal["guided", "land", "pilot", "altitude", "hover"]
 
 
 class LookDown(Command, frozen=True):

@@ -9,10 +9,11 @@ from ..records import STICK_CENTRE, Aircraft, Command, Record, SetMode
 Mode = Literal["guided", "land"]
 STICK_TRAVEL = 100  # a fifth of the way to its end
 SWITCH_TRAVEL = 60  # microseconds
-ANSWER_SECONDS = 2.5  # for a mode change to show; PX4 beats only once a second
+ANSWER_SECONDS = 2.5  # for a mode change to show
 LAND_SECONDS = 10.0  # for which LAND is asked for
 RETRY_SECONDS = 0.3
 DEAF = 0.5  # seconds without telemetry, in which the pilot may have taken over unseen
+STALE_MODE = 0.3  # and without word of the mode
 # ArduCopter acts on a switch 0.2 s after it moves. A command in that time could undo the pilot's choice.
 SWITCH_SECONDS = 0.5
 
@@ -41,6 +42,7 @@ class Release(Record, frozen=True):
     modes: tuple[str, ...]
     to: Literal["pilot", "hover"] = "pilot"
     patient: bool = False  # go by a heartbeat from after `at`, not by the last one
+    refusals: int | None = None  # the aircraft's, when it was sent
 
 
 def deflections(aircraft: Aircraft) -> tuple[int, ...] | None:
@@ -55,6 +57,11 @@ def _released(reference: int, deflection: int) -> int:
 
 def _pushed(reference: int, deflection: int) -> bool:
     return abs(deflection - _released(reference, deflection)) > STICK_TRAVEL
+
+
+def is_current(aircraft: Aircraft) -> bool:
+    """Whether a change of mode could be sent without undoing one that alight has not heard of."""
+    return aircraft.silence <= DEAF and aircraft.mode_age <= STALE_MODE
 
 
 def take(aircraft: Aircraft) -> ControlSession:
@@ -108,7 +115,7 @@ def unanswered(session: ControlSession, now: float, seconds: float = ANSWER_SECO
 
 def want(session: ControlSession, mode: Mode, aircraft: Aircraft, now: float) -> tuple[ControlSession, list[Command]]:
     """Ask for a mode once. Ask again only after a refusal, or for a landing: a late repeat could undo a takeover."""
-    if aircraft.silence > DEAF:
+    if not is_current(aircraft):
         return session, []
     if mode != session.wanted:
         # If the last request is still on its way, this one must follow it even into the present mode.
@@ -141,10 +148,21 @@ def after_loss(session: ControlSession, aircraft: Aircraft, now: float) -> Relea
 
 
 def hand_back(due: Release, aircraft: Aircraft, now: float) -> tuple[Release | None, list[Command]]:
-    """Send the one hand-back. Our own last request may still be on its way, so watch for it a little longer."""
+    """Our own last request may still be on its way, so watch for it a little longer."""
     if now > due.at + ANSWER_SECONDS or not aircraft.flying:
         return None, []
-    ready = now - aircraft.mode_age * due.patient >= due.at
+    if due.refusals is not None:
+        return _check_hand_back(due, aircraft)
+    ready = is_current(aircraft) and now - aircraft.mode_age * due.patient >= due.at
     if ready and aircraft.mode in due.modes and not (aircraft.mode == "land" and aircraft.failsafe):
-        return None, [SetMode(due.to)]
+        return replace(due, refusals=aircraft.refusals), [SetMode(due.to)]
+    return due, []
+
+
+def _check_hand_back(due: Release, aircraft: Aircraft) -> tuple[Release | None, list[Command]]:
+    """A refusal would leave the sticks dead. Silence is no reason to ask again, which could undo the pilot's choice."""
+    if aircraft.mode != "guided" or aircraft.passed_modes or aircraft.failsafe:
+        return None, []
+    if aircraft.refusals != due.refusals and aircraft.sticks and due.to == "pilot":
+        return None, [SetMode("altitude")]
     return due, []

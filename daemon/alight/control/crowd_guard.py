@@ -35,7 +35,9 @@ def begin(now: float, aircraft: Aircraft, config: Config) -> tuple[Move | None, 
     action = config.crowd.action
     sticks = authority.deflections(aircraft)
     hands_on = sticks is not None and max(abs(sticks[ROLL]), abs(sticks[PITCH])) > authority.STICK_TRAVEL
-    if action == "alert" or hands_on or aircraft.failsafe or not aircraft.flying or aircraft.mode in HANDS_OFF:
+    if action == "alert" or hands_on or aircraft.failsafe or not aircraft.flying:
+        return None, []
+    if aircraft.keeping_safe or aircraft.mode in HANDS_OFF:
         return None, []
     if aircraft.position is None or aircraft.origin is None:
         return None, []

@@ -54,13 +54,20 @@ def in_present_frame(state: FlightState, aircraft: Aircraft | None) -> FlightSta
 
 def step(state: FlightState, inputs: FlightInputs, config: Config) -> tuple[FlightState, list[Command]]:
     commands: list[Command] = []
+    crowd_known = _crowd_is_known(state, inputs)
     state = _notice(state, inputs)
     state = _yield_to_others(state, inputs)
     state = _answer_request(state, inputs, config, commands)
     state = _own_initiative(state, inputs, config, commands)
     state = _fly(state, inputs, config, commands)
     state = _hand_back(state, inputs, commands)
-    return replace(state, last=FlightInputs(inputs.now, inputs.aircraft, crowd_below=inputs.crowd_below)), commands
+    return replace(state, last=FlightInputs(inputs.now, inputs.aircraft, crowd_below=crowd_known)), commands
+
+
+def _crowd_is_known(state: FlightState, inputs: FlightInputs) -> bool:
+    """A new crowd stays new until the mode is known well enough to act on it."""
+    may_act = inputs.aircraft is None or authority.is_current(inputs.aircraft)
+    return inputs.crowd_below and (may_act or state.last is None or state.last.crowd_below)
 
 
 def _notice(state: FlightState, inputs: FlightInputs) -> FlightState:
@@ -102,7 +109,8 @@ def _yield_to_others(state: FlightState, inputs: FlightInputs) -> FlightState:
         return state
     if cause := authority.takeover(session, aircraft):
         return _stop(state, now, f"pilot moved the {cause}", authority.release(session, aircraft, now, cause))
-    our_own_move = state.move is not None and {*aircraft.passed_modes, aircraft.mode} <= {*crowd_guard.MODES}
+    move_has_begun = aircraft.mode in crowd_guard.MODES and session.mode not in crowd_guard.MODES
+    our_own_move = state.move is not None and move_has_begun and not aircraft.passed_modes and not aircraft.keeping_safe
     if authority.lost(session, aircraft) and not our_own_move:
         if not state.move and _failsafe_landing(state, now, aircraft):
             session = authority.turn_to(session, "land", now)
@@ -167,7 +175,7 @@ def _own_initiative(state: FlightState, inputs: FlightInputs, config: Config, co
         return state
     if config.landing.steer_failsafe and aircraft.can_steer and _failsafe_landing(state, now, aircraft):
         return FlightState(begin(now, aircraft, config.landing, Reason.FAILSAFE), session=authority.take(aircraft))
-    crowd_is_new = inputs.crowd_below and state.last is not None and not state.last.crowd_below
+    crowd_is_new = _crowd_is_known(state, inputs) and state.last is not None and not state.last.crowd_below
     if crowd_is_new:
         move, orders = crowd_guard.begin(now, aircraft, config)
         commands += orders

@@ -53,7 +53,7 @@ class Autopilot:
 
     @property
     def parameters(self) -> parameters.Parameters:
-        return self._connection.setup.values if self._connection and self._connection.setup else {}
+        return self._connection.values if self._connection else {}
 
     @property
     def fence(self) -> tuple[Zone, ...]:

@@ -1,11 +1,12 @@
 """Our own vehicle, from its boot to its next: what it says, and what alight must keep asking it for."""
 
 from ...config import Config
-from ...records import Aircraft, Command, FreeGimbal, Goto, LookDown, SetMode, TakeGimbal
+from ...records import NEVER, Aircraft, Command, FreeGimbal, Goto, LookDown, SetMode, TakeGimbal
 from . import encode, failsafe, gimbal, streams
 from .fence import Geofence
-from .firmware import identify
+from .firmware import ARDUCOPTER, PX4, identify
 from .modes import ModeWatch
+from .parameters import Parameters
 from .requirements import Ability
 from .script import Script
 from .setup import Setup
@@ -16,6 +17,7 @@ from .wire import Message, mavlink
 
 SILENT = 2.5  # seconds without a heartbeat
 ATTITUDE_FRESH = 0.5
+MODE_REQUEST_SECONDS = 0.15  # PX4 streams its heartbeat only once a second, but sends one whenever it is asked
 RECHECK_BEATS = 20
 SETTLED_BEATS = 4  # by when the script would have been heard
 
@@ -46,8 +48,13 @@ class Connection:
         self._failsafe = failsafe.CopterFailsafe()
         self.geofence = Geofence(self.system, config.landing.safe_point)
         self._parameters_changed = True
+        self._next_mode_request = NEVER
         self.beats = 0  # ours, since it was last silent
         self.armed = False
+
+    @property
+    def values(self) -> Parameters:
+        return self.setup.values if self.setup else {}
 
     @property
     def unsupported(self) -> str | None:
@@ -70,9 +77,10 @@ class Connection:
         """A message of the autopilot's. Returns the replies."""
         kind = message.get_type()
         self._streams.take(message, now)
+        self._failsafe.take(message, now)
         if kind == "HEARTBEAT":
-            self._modes.heartbeat(self.firmware.mode(message.custom_mode) if self.firmware else "unknown", now)
-            self._failsafe.heartbeat(message, now)
+            firmware = self.firmware
+            self._modes.heartbeat(firmware.named(firmware.numbers(message)) if firmware else "unknown", now)
         elif kind == "PARAM_VALUE" and self.setup:
             self._parameters_changed |= self.setup.reader.take(message)
         elif kind == "NAMED_VALUE_FLOAT":
@@ -93,17 +101,20 @@ class Connection:
             return []
         interval = mavlink.MAV_CMD_SET_MESSAGE_INTERVAL
         messages = [encode.command_long(self.system, interval, *each) for each in self._streams.due(now)]
+        if self.firmware is PX4 and self.armed and self._config.control and now >= self._next_mode_request:
+            self._next_mode_request = now + MODE_REQUEST_SECONDS
+            heartbeat = mavlink.MAVLINK_MSG_ID_HEARTBEAT
+            messages.append(encode.command_long(self.system, mavlink.MAV_CMD_REQUEST_MESSAGE, heartbeat))
         if self._parameters_changed:
             self._apply_parameters()
         return messages + (self.setup.reader.requests(now) if self.setup else [])
 
     def _apply_parameters(self) -> None:
         self._parameters_changed = False
-        values = self.setup.values if self.setup else {}
-        self._telemetry.gimbal_from_body = gimbal.reports_from_body(self._config.on_gimbal, values)
+        self._telemetry.gimbal_from_body = gimbal.reports_from_body(self._config.on_gimbal, self.values)
         if self.setup and self.firmware:
             self.setup.review()
-            self._telemetry.receiver.configure(self.firmware, values)
+            self._telemetry.receiver.configure(self.firmware, self.values)
 
     def each_second(self, now: float) -> list[Message]:
         telemetry = self._telemetry
@@ -124,20 +135,21 @@ class Connection:
             self.setup.reader.refresh()
         messages = self.geofence.update(self.firmware, self.setup.values, telemetry, now, again)
         self.setup.note({battery.id for battery in telemetry.batteries.all(now)}, self.geofence.on)
-        if self._gimbal_claim.is_due(telemetry.gimbal_reports.holder(now)) and (to := self._recipient()):
+        if self._gimbal_claim.is_due(telemetry.gimbal_reports.holder(now)) and (to := self._recipient(now)):
             messages.append(encode.take_gimbal(to))
         return messages
 
     # Commanding
 
-    def _recipient(self) -> encode.Recipient | None:
+    def _recipient(self, now: float) -> encode.Recipient | None:
         if self.firmware is None or self.setup is None or self.unsupported:
             return None
-        return encode.Recipient(self.system, self.firmware, self.setup.values, self._config.gimbal_id or 0)
+        gimbal_id = self._config.gimbal_id or 0
+        return encode.Recipient(self.system, self.firmware, self.values, gimbal_id, self._telemetry.receiver_lost(now))
 
     def encode(self, command: Command, aircraft: Aircraft, now: float) -> list[Message]:
         """The messages must then be sent. Raises `encode.OutOfRange`."""
-        to = self._recipient()
+        to = self._recipient(now)
         if to is None or (isinstance(command, encode.GIMBAL) and not self._config.has_gimbal):
             return []
         messages = encode.encode(command, to, aircraft, self._telemetry.get("ATTITUDE", now, ATTITUDE_FRESH))
@@ -145,20 +157,19 @@ class Connection:
             case Goto():
                 return self._script.beat(self.system, now) + messages
             case SetMode():
-                self._modes.asked(to.firmware.named(encode.mode_numbers(command, to.firmware, aircraft)), now)
+                self._modes.asked(to.firmware.named(encode.mode_numbers(command, to, aircraft)), now)
             case TakeGimbal() | LookDown() | FreeGimbal():
                 self._gimbal_claim.asked(wanted=not isinstance(command, FreeGimbal))
         return messages
 
     # What it all comes to
 
-    def _failsafe_is_flying(self, heartbeat: Message, now: float) -> bool:
-        if self.setup is None or self.firmware is None or self.firmware.is_px4:
-            return heartbeat.system_status in failsafe.ALARMED  # which on PX4 no warning raises
+    def _failsafes(self, heartbeat: Message, now: float) -> int:
+        if self.firmware is not ARDUCOPTER:
+            return int(heartbeat.system_status in failsafe.ALARMED)  # which on PX4 no warning raises
         telemetry = self._telemetry
         lost = telemetry.receiver_lost(now), telemetry.position_lost(now)
-        reported = failsafe.causes(telemetry.batteries.all(now), *lost, self.setup.values)
-        return self._failsafe.is_flying(heartbeat, reported, now)
+        return self._failsafe.flying(heartbeat, failsafe.causes(telemetry.batteries.all(now), *lost, self.values), now)
 
     def _can(self, ability: Ability, now: float) -> bool:
         if self.setup is None or self.firmware is None or self.unsupported or not self.setup.allows(ability):
@@ -173,7 +184,8 @@ class Connection:
         if heartbeat is None:
             return None
         channels = telemetry.channels(now)
-        in_failsafe = self._failsafe_is_flying(heartbeat, now)
+        failsafes = self._failsafes(heartbeat, now)
+        for_payloads = failsafe.unguarded(telemetry.batteries.all(now), self.values)
         holder = telemetry.gimbal_reports.holder(now)
         return Aircraft(
             flying=is_armed(heartbeat) and not telemetry.on_ground(now),
@@ -185,10 +197,11 @@ class Connection:
             epoch=telemetry.epoch,
             frame_shift=telemetry.frame_shift,
             beam_length=telemetry.beam_length(now),
-            failsafe=in_failsafe + (in_failsafe and telemetry.batteries.critical(now)),
-            warning=heartbeat.system_status in failsafe.ALARMED and not in_failsafe,
-            battery_seconds=telemetry.batteries.seconds(now),
-            sticks=telemetry.receiver.sticks(channels),
+            failsafe=failsafes,
+            keeping_safe=self.firmware is not None and self.firmware.in_safety_mode(heartbeat),
+            warning=heartbeat.system_status in failsafe.ALARMED and not failsafes,
+            battery_seconds=telemetry.batteries.seconds(now, for_payloads),
+            sticks=telemetry.sticks(channels, now),
             mode_switch=telemetry.receiver.mode_switch(channels),
             mode_age=now - self._modes.at,
             silence=now - telemetry.heard,
@@ -205,6 +218,8 @@ class Connection:
         if self.setup is None or self.firmware is None or self.unsupported or not self.settled:
             return []
         found = self.setup.problems()
+        if self.firmware is ARDUCOPTER and (self._config.gimbal_id or 0) > gimbal.MOST_MOUNTS:
+            found.append("set camera.gimbal_id to 1 or 2")
         if "ground" not in self._config.by_role:
             return found
         if not self.firmware.is_px4 and (script := self._script.problem(now)):

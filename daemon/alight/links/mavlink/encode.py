@@ -37,6 +37,8 @@ GIMBAL = LookDown, TakeGimbal, Aim, FreeGimbal
 TO_HORIZON = mavlink.GIMBAL_MANAGER_FLAGS_ROLL_LOCK | mavlink.GIMBAL_MANAGER_FLAGS_PITCH_LOCK
 UNCHANGED = -1  # these two stand in place of the ids of whoever controls the gimbal
 RELEASE = -3
+HAND_BACKS = "pilot", "altitude", "hover"
+LANDING_RC_ACTIONS = 3, 7  # of FS_THR_ENABLE; the others return
 STEERING_PARAMETERS = "PLND_YAW_ALIGN", "PLND_CAM_POS_X", "PLND_CAM_POS_Y", "PLND_LAND_OFS_X", "PLND_LAND_OFS_Y"
 
 
@@ -46,6 +48,7 @@ class Recipient:
     firmware: Firmware
     parameters: Parameters
     gimbal_id: int = 0  # 0 is the autopilot's first
+    receiver_lost: bool = False
 
 
 class OutOfRange(Exception):
@@ -106,8 +109,13 @@ def _to_sensor(offset: Vector, values: Parameters) -> Vector:
     return c * x + s * y, c * y - s * x, offset[2]
 
 
-def mode_numbers(command: SetMode, firmware: Firmware, aircraft: Aircraft) -> tuple[int, ...]:
-    return firmware.modes[_pilot_mode(aircraft) if command.mode == "pilot" else command.mode]
+def mode_numbers(command: SetMode, to: Recipient, aircraft: Aircraft) -> tuple[int, ...]:
+    modes = to.firmware.modes
+    action = to.parameters.get("FS_THR_ENABLE", 0)
+    if command.mode in HAND_BACKS and to.receiver_lost and action:
+        # ArduCopter held its RC failsafe back while it was in GUIDED, and will not start it now.
+        return modes["land" if action in LANDING_RC_ACTIONS else "return"]
+    return modes[_pilot_mode(aircraft) if command.mode == "pilot" else command.mode]
 
 
 def _pilot_mode(aircraft: Aircraft) -> str:
@@ -170,7 +178,7 @@ def encode(command: Command, to: Recipient, aircraft: Aircraft, attitude: Messag
                 )
             ]
         case SetMode():
-            numbers = mode_numbers(command, to.firmware, aircraft)
+            numbers = mode_numbers(command, to, aircraft)
             return [
                 command_long(system, mavlink.MAV_CMD_DO_SET_MODE, mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, *numbers)
             ]

@@ -97,7 +97,7 @@ class Geofence:
 
     def _place(self, found: Limits, origin: Origin, home: Message | None) -> None:
         centre = origin.local(home.latitude / 1e7, home.longitude / 1e7) if home else (0.0, 0.0)
-        drawn = self.download.zones(origin, found.union) if found.drawn else []
+        drawn = self.download.zones(origin, centre, found.union) if found.drawn else []
         circle = [Zone(True, (centre,), found.radius)] if found.radius else []
         self.zones = (*drawn, *circle) if found.on else ()
         self.ceiling = found.ceiling(origin, origin.alt - home.altitude / 1000 if home else 0.0)

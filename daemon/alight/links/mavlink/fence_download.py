@@ -1,6 +1,6 @@
 """Reads the zones that were drawn in the ground station, by the mission protocol."""
 
-from ...records import Origin, Zone
+from ...records import Origin, Point, Zone
 from .wire import Message, mavlink
 
 FENCE = mavlink.MAV_MISSION_TYPE_FENCE
@@ -8,6 +8,7 @@ POLYGONS = {
     mavlink.MAV_CMD_NAV_FENCE_POLYGON_VERTEX_INCLUSION: True,
     mavlink.MAV_CMD_NAV_FENCE_POLYGON_VERTEX_EXCLUSION: False,
 }
+CIRCLE_AROUND_HOME = 5005  # newer than pymavlink's dialect
 CIRCLES = {mavlink.MAV_CMD_NAV_FENCE_CIRCLE_INCLUSION: True, mavlink.MAV_CMD_NAV_FENCE_CIRCLE_EXCLUSION: False}
 
 
@@ -46,13 +47,15 @@ class FenceDownload:
             return []
         return self.request()
 
-    def zones(self, origin: Origin, union: bool) -> list[Zone]:
+    def zones(self, origin: Origin, home: Point, union: bool) -> list[Zone]:
         zones = []
         corners = []
         for item in self._items:
             point = origin.local(item.x / 1e7, item.y / 1e7)
             if item.command in CIRCLES:
                 zones.append(Zone(CIRCLES[item.command], (point,), item.param1, union))
+            elif item.command == CIRCLE_AROUND_HOME:
+                zones.append(Zone(True, (home,), item.param1, union))
             elif item.command in POLYGONS:
                 corners.append(point)
                 if len(corners) >= item.param1:

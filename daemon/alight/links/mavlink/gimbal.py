@@ -10,6 +10,7 @@ from .parameters import Parameters
 from .wire import Message, mavlink
 
 SERVO = 1  # ArduPilot's MNTn_TYPE. It reports its servos' angles from the body, flagged as from the horizon
+MOST_MOUNTS = 2  # that ArduPilot has
 MANAGER_FRESH = 1.5  # seconds
 YAW_LOCK = 16
 YAW_FROM_NOSE = 32

@@ -15,7 +15,7 @@ LEAST_DEFLECTION = 100  # that a real calibration has
 # Some receivers signal a loss by dropping the throttle below this. Some radios idle below it too.
 FAILSAFE_THROTTLE = 975
 JITTER = 10
-VERDICT_SECONDS = 0.7  # for the autopilot to declare a loss; PX4 takes 0.5 s
+VERDICT_SECONDS = 0.7  # for the autopilot to declare a loss
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Receiver:
         self._sticks = tuple(_stick(firmware, values, channel, axis == THROTTLE) for axis, channel in channels)
         self._mode_channel = int(values.get(firmware.mode_channel, 0))
         failsafe_throttle = values.get(_failsafe_throttle_name(firmware), 0)
-        if failsafe_throttle in VALID and failsafe_throttle != self._failsafe_throttle:
+        if VALID.start <= failsafe_throttle < STICK_CENTRE and failsafe_throttle != self._failsafe_throttle:
             self._failsafe_throttle = self._lowest_trusted = failsafe_throttle
 
     def flies_by(self, channel: int) -> bool:

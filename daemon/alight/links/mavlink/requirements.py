@@ -10,6 +10,7 @@ from .gimbal import mount_name
 from .parameters import Parameters
 
 FENCE_FLOOR = 3  # the bit of FENCE_TYPE
+PX4_HOLD = 1  # NAV_RCL_ACT
 MAVLINK_PROXIMITY = 2  # PRX1_TYPE
 # The values of each of ArduCopter's failsafes that give LAND, the only mode that can be steered. 0 does nothing.
 LANDING_ACTIONS = {"BATT_FS_CRT_ACT": (1,), "BATT_FS_LOW_ACT": (0, 1), "FS_THR_ENABLE": (0, 3), "FS_GCS_ENABLE": (0, 5)}
@@ -62,6 +63,8 @@ def _copter_landing(values: Parameters, fence_on: bool) -> list[Rule]:
         _near_default("PLND_LAG", 0.02, 0, 0.1),
         _lacks_bit("PLND_OPTIONS", 0),  # a moving target
         _lacks_bit("GUID_OPTIONS", 6, Ability.HOLD),  # each setpoint would begin a new path from rest
+        _lacks_bit("FLTMODE_GCSBLOCK", 4, Ability.HOLD),  # GUIDED
+        _lacks_bit("FLTMODE_GCSBLOCK", 5),  # LOITER, for a hand-back
     ]
     if values.get("FENCE_ALT_MIN", 0) > 0:  # GUIDED does not descend through a floor
         rules.append(_lacks_bit("FENCE_TYPE", FENCE_FLOOR, Ability.HOLD if fence_on else None))
@@ -75,6 +78,7 @@ def _px4_landing(values: Parameters) -> list[Rule]:
         since_1_18 if since_1_18.name in values else _has_bits("COM_RC_OVERRIDE", 0, 1),
         _has_bits("COM_RCL_EXCEPT", 2),
         _near_default("COM_OF_LOSS_T", 1, 0.5, 3),
+        Rule("NAV_RCL_ACT", "2", lambda found: found != PX4_HOLD, default_holds=True),  # it would end a Land low down
     ]
 
 

@@ -37,7 +37,7 @@ class Script:
             self._deaf = False
 
     def beat(self, system: int, now: float) -> list[Message]:
-        """To go with each setpoint. The value never changes, so the autopilot's storage is written only once."""
+        """To go with each setpoint. The value never changes, which spares the autopilot's storage."""
         if self._says not in (Says.READY, Says.WATCHING) or now - self._beat_at < BEAT_SECONDS:
             return []
         if now - self._beat_at > NEW_FLIGHT:

@@ -22,9 +22,7 @@ def _flight_seconds(battery: Message) -> float | None:
         return 0.0
     if battery.time_remaining > 0:
         return float(max(battery.time_remaining - RESERVE_SECONDS, 0))
-    # A monitor that has failed, or has no pack plugged in, may still show a percentage.
-    measures = battery.charge_state != mavlink.MAV_BATTERY_CHARGE_STATE_UNHEALTHY and battery.voltages[0] != 0
-    if measures and battery.battery_remaining >= 0:
+    if battery.battery_remaining >= 0:
         return float(max(battery.battery_remaining - RESERVE_PERCENT, 0) * SECONDS_A_PERCENT)
     return None
 
@@ -39,15 +37,11 @@ class Batteries:
     def all(self, now: float) -> list[Message]:
         return [battery for at, battery in self._newest.values() if now - at <= BATTERY_FRESH]
 
-    def for_flight(self, now: float) -> list[Message]:
-        return [battery for battery in self.all(now) if battery.battery_function in FLIGHT_FUNCTIONS]
-
-    def seconds(self, now: float) -> float | None:
+    def seconds(self, now: float, for_payloads: set[int]) -> float | None:
         """Of flight on the emptiest, short of a reserve."""
-        return min((left for each in self.for_flight(now) if (left := _flight_seconds(each)) is not None), default=None)
-
-    def critical(self, now: float) -> bool:
-        return any(battery.charge_state in CRITICAL for battery in self.all(now))
+        flying = (each for each in self.all(now) if each.battery_function in FLIGHT_FUNCTIONS)
+        estimates = (_flight_seconds(each) for each in flying if each.id not in for_payloads)
+        return min((each for each in estimates if each is not None), default=None)
 
 
 def _in_range(beam: Message) -> bool:

@@ -8,7 +8,7 @@ from .parameters import ParameterReader
 from .requirements import LANDING_ACTIONS, ONLY_ON_COPTERS, ONLY_ON_PLANES, Ability
 
 MOST_NAMED = 3  # in one text
-NOT_IN_EVERY_RELEASE = "MAN_OVERRIDE_SPD", "FENCE_ALT_MAX_TP", "FENCE_OPTIONS", ONLY_ON_PLANES
+NOT_IN_EVERY_RELEASE = "MAN_OVERRIDE_SPD", "FENCE_ALT_MAX_TP", "FENCE_OPTIONS", "FLTMODE_GCSBLOCK", ONLY_ON_PLANES
 
 
 class Setup:
@@ -42,8 +42,8 @@ class Setup:
         names += ["MAN_OVERRIDE_SPD"] if firmware.is_px4 else [ONLY_ON_PLANES]
         names += receiver.parameter_names(firmware, self.values)
         names += fence.parameter_names(firmware)
-        if self._lands and not firmware.is_px4:
-            names += [*encode.STEERING_PARAMETERS, *LANDING_ACTIONS]
+        if not firmware.is_px4:
+            names += [*(encode.STEERING_PARAMETERS if self._lands else ()), *LANDING_ACTIONS]
             names += [name for battery in sorted(self._batteries) for name in battery_actions(battery)]
         return list(dict.fromkeys(names))
 

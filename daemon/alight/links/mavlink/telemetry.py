@@ -8,12 +8,14 @@ from ...records import Origin, Vector
 from . import attitudes
 from .attitudes import Attitudes, quaternion
 from .gimbal import GimbalReports
+from .manual_control import ManualControl
 from .receiver import Receiver
 from .sensors import Batteries, Rangefinders
 from .wire import Message, mavlink
 
 FRESH = 1.5  # seconds
 STATUS_FRESH = 3.0
+GOOD_POSITION = 2.0  # metres of standard error
 JUMP = 1.0  # metres that no flight explains, beyond what these two do
 CLOCK_ERROR = 0.15  # seconds
 MOST_ACCELERATION = 10.0  # m/s/s
@@ -44,6 +46,7 @@ class Telemetry:
         self.batteries = Batteries()
         self._rangefinders = Rangefinders()
         self.receiver = Receiver()
+        self._manual = ManualControl()
         self.velocity: Vector = (0.0, 0.0, 0.0)
         self._reported_velocity = self.velocity
         self.origin: Origin | None = None
@@ -103,6 +106,10 @@ class Telemetry:
             self._find_origin(message, now)
         elif kind == "GIMBAL_MANAGER_STATUS":
             self.gimbal_reports.take_manager(message, now)
+        elif kind == "MANUAL_CONTROL":
+            self._manual.take(message, now)
+        elif kind == "RC_CHANNELS":
+            self._manual.take_rc(message, now)
         elif kind == "DISTANCE_SENSOR":
             self._rangefinders.take(message, now)
         elif kind == "BATTERY_STATUS":
@@ -152,7 +159,10 @@ class Telemetry:
     def position_lost(self, now: float) -> bool:
         """ArduCopter goes on sending a position after it has lost it, so its estimator's flags decide."""
         estimator = self.get("EKF_STATUS_REPORT", now, STATUS_FRESH) or self.get("ESTIMATOR_STATUS", now, STATUS_FRESH)
-        return estimator is not None and not estimator.flags & HORIZONTAL_POSITION
+        if estimator is None or estimator.flags & HORIZONTAL_POSITION:
+            return False
+        # PX4 1.15 clears the flags for any fault of its filter, even vibration, and flies on by the position.
+        return not 0 < getattr(estimator, "pos_horiz_accuracy", math.inf) < GOOD_POSITION
 
     def position(self, now: float) -> Vector | None:
         if not self.positions or now - self.positions[-1][0] > 1 or self.position_lost(now):
@@ -182,12 +192,15 @@ class Telemetry:
 
     def channels(self, now: float) -> tuple[int | None, ...]:
         """RC channels 1 to 18 while they come from the pilot, and otherwise none."""
-        rc = self.get("RC_CHANNELS", now)
+        rc = self._manual.rc(now) if self._manual.is_streamed else self.get("RC_CHANNELS", now)
         status = self.status(now)
         if rc is None or status is None:
             return ()
         status_at, _ = self.newest["SYS_STATUS"]
         return self.receiver.channels(now, rc, status, status_at)
+
+    def sticks(self, channels: tuple[int | None, ...], now: float) -> tuple[int, ...] | None:
+        return self._manual.sticks(now) if self._manual.is_streamed else self.receiver.sticks(channels)
 
     def on_ground(self, now: float) -> bool:
         return self.said_twice("EXTENDED_SYS_STATE", now, lambda state: state.landed_state == ON_GROUND)
