@@ -23,9 +23,11 @@ test: .venv/installed-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The simulators listen on every interface, so they get a network of their own, with only loopback in it.
+# Root needs no mapping, and without one keeps the real-time priorities that PX4 wants on a busy machine.
 test-sitl: .venv/installed-test
 	$(if $(ALIGHT_ARDUCOPTER)$(ALIGHT_PX4),,$(error name a simulator in ALIGHT_ARDUCOPTER or ALIGHT_PX4))
-	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest --verbose tests/test_sitl.py -k "$(CASES)"'
+	unshare $(if $(filter 0,$(shell id -u)),,--map-root-user) --net \
+		sh -c 'ip link set lo up && $(BIN)/pytest --verbose tests/test_sitl.py -k "$(CASES)"'
 
 test-tools: .venv/installed-test
 	$(PIP) install --quiet --editable '.[train]'
