@@ -84,7 +84,9 @@ def _autopilot(config: Config) -> Iterator[Finding]:
         yield Finding("autopilot", "ok", f"{autopilot.firmware.name}, system {autopilot.system}")
         problems = autopilot.problems(now)
         for problem in problems:
-            yield Finding("parameters", "fail", problem, "Load the files in autopilots/, as docs/autopilots.md says")
+            yield Finding(
+                "parameters", "fail", problem, "Follow the set-up and the table of texts in docs/autopilots.md"
+            )
         if not problems:
             yield Finding("parameters", "ok", "all are as alight needs them")
         for note in autopilot.notes():

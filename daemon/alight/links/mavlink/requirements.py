@@ -86,7 +86,7 @@ def _gimbal(firmware: Firmware, config: Config) -> list[Rule]:
     if firmware.is_px4:
         return [Rule("MNT_MODE_IN", "4", lambda found: found in (0, 4))]
     mount = mount_name(config.gimbal_id)
-    rules = [Rule(f"{mount}_TYPE", "the gimbal's", lambda found: found != 0)]
+    rules = [Rule(f"{mount}_TYPE", "your gimbal's type", lambda found: found != 0)]
     if (ground := config.by_role.get("ground")) and ground.gimbal:
         rules.append(Rule(f"{mount}_PITCH_MIN", "-90", lambda found: found <= -85))
     return rules
