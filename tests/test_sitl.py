@@ -199,18 +199,18 @@ def test_without_the_script_it_steers_inside_land(start):
 def test_stays_inside_a_drawn_fence(start):
     aircraft = start()
     aircraft.hover()
-    here, reach = aircraft.newest["GLOBAL_POSITION_INT"], 4.5
+    here, reach = aircraft.newest["GLOBAL_POSITION_INT"], 10.5  # room for the leg that measures the height
+    lat, lon = here.lat + 270, here.lon + 330  # some 4 m to the north-east; the best site lies to the south-west
     aircraft.send(mavlink.MAVLink_mission_count_message(1, 1, 1, mavlink.MAV_MISSION_TYPE_FENCE))
     time.sleep(0.3)
-    circle = mavlink.MAV_CMD_NAV_FENCE_CIRCLE_INCLUSION, 0, 0, reach, 0, 0, 0, here.lat, here.lon, 0
+    circle = mavlink.MAV_CMD_NAV_FENCE_CIRCLE_INCLUSION, 0, 0, reach, 0, 0, 0, lat, lon, 0
     aircraft.send(mavlink.MAVLink_mission_item_int_message(1, 1, 0, 0, *circle, mavlink.MAV_MISSION_TYPE_FENCE))
     aircraft.set(GF_ACTION=1) if start.px4 else aircraft.set(FENCE_TYPE=4, FENCE_ENABLE=1)
     with watching(aircraft) as daemon:
         aircraft.trigger()
         site = daemon.wait("landing", state="approach")["site"]
     assert (
-        math.hypot(site["lat"] - here.lat / 1e7, (site["lon"] - here.lon / 1e7) * math.cos(math.radians(site["lat"])))
-        * 111_320
+        math.hypot(site["lat"] - lat / 1e7, (site["lon"] - lon / 1e7) * math.cos(math.radians(site["lat"]))) * 111_320
         < reach - 2.9
     )
 
