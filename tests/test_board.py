@@ -188,7 +188,7 @@ def alerts(count):
 
 def test_places_go_over_mavlink_sparingly():
     sent = []
-    telling = PilotMessages(lambda command, now: sent.append((now, status_text(command).text)))
+    telling = PilotMessages(lambda command, now: sent.append((now, status_text(command, 1)[0].text)))
     for now in range(60):
         telling.places(Position(47.0 + 1e-4 * (now > 9), 8.5), alerts(50), now)
     crowd, spot = "alight: crowd_below at -33.868812,-151.209346", "alight: spot at 47.000100,8.500000"

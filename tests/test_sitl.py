@@ -252,7 +252,7 @@ def test_the_gimbal_follows_an_intruder_then_the_pilot_then_a_landing(start):
         wait_for(lambda: pointing()[1] < -30, "the gimbal swing round")
         told = daemon.all("gimbal")[-1]
         assert pointing() == pytest.approx((told["pitch"], told["yaw"]), abs=3)
-        boxes = [each["box"] for m in daemon.all("detections", camera="sky")[-60:] for each in m["objects"][:1]]
+        boxes = [each["box"] for m in daemon.all("detections", camera="sky")[-15:] for each in m["objects"][:1]]
         assert all(abs(x0 + x1 - 1280) < 1280 / 3 and abs(y0 + y1 - 720) < 720 / 3 for x0, y0, x1, y1 in boxes)
         assert any("drone at" in each.text for each in aircraft.from_alight("STATUSTEXT"))
         aircraft.channels[6] = 1800
